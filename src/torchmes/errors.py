@@ -23,3 +23,7 @@ class SettingsError(TorchmesError, ValueError):
 
 class WeightsError(TorchmesError):
     """Model weights cannot be fetched, or are not the expected ones."""
+
+
+class OutputError(TorchmesError):
+    """A result cannot be written."""

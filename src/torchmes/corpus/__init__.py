@@ -1,0 +1,1 @@
+"""Many videos: finding them, extracting them, and making scripted ones."""

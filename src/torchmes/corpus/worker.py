@@ -1,0 +1,93 @@
+"""Decoding and cropping in a process of its own, so that many cores can feed a device.
+
+It is a plain subprocess: `multiprocessing` would import the user's script again. A job is one line of JSON on its
+standard input. It answers with lines of JSON, of which those for chunks are followed by their arrays.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from pydantic import TypeAdapter
+from safetensors.numpy import load, save
+
+from torchmes import errors
+from torchmes.corpus.recording import Recording
+from torchmes.motion.chunk import Chunk
+from torchmes.motion.settings import Extraction
+
+_JOB: TypeAdapter[tuple[Recording, Extraction, Path | None]] = TypeAdapter(tuple[Recording, Extraction, Path | None])
+
+
+class CropWorker:
+    """Starts its process when first needed, and again after a crash."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def chunks(self, recording: Recording, settings: Extraction, weights: Path | None) -> Generator[Chunk, None, None]:
+        if self._process is None:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""},
+                start_new_session=True,  # Ctrl-C is the parent's to handle
+            )
+        process, answer = self._process, None
+        assert process.stdin and process.stdout
+        try:
+            _send(process.stdin, _JOB.dump_python((recording, settings, weights)))
+            while "size" in (message := json.loads(process.stdout.readline())):
+                if len(payload := process.stdout.read(message["size"])) < message.pop("size"):
+                    raise EOFError
+                yield Chunk(load(payload), **message | {"lags": tuple(message["lags"])})
+            answer = message
+        except (OSError, EOFError, json.JSONDecodeError):
+            raise errors.TorchmesError(f"{recording.path}: its worker crashed (status {process.wait()})") from None
+        finally:
+            if answer is None:
+                self.close()
+        if "error" in answer:
+            raise getattr(errors, answer["error"], RuntimeError)(answer["message"])
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            with suppress(OSError), process:
+                pass
+
+
+def _send(pipe: IO[bytes], message: Any, payload: bytes = b"") -> None:
+    pipe.writelines((json.dumps(message, default=str).encode(), b"\n", payload))
+    pipe.flush()
+
+
+def _serve() -> None:
+    import cv2
+
+    cv2.setNumThreads(1)
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not land among the answers
+    for line in sys.stdin:
+        recording, settings, weights = _JOB.validate_python(json.loads(line))
+        try:
+            for chunk in recording.chunks(settings, weights=weights, threads=1):
+                payload = save(chunk.rows)
+                header = {name: value for name, value in vars(chunk).items() if name != "rows"}
+                _send(answers, header | {"size": len(payload)}, payload)
+            _send(answers, {})
+        except BrokenPipeError:
+            os._exit(0)
+        except Exception as error:
+            _send(answers, {"error": type(error).__name__, "message": str(error)})
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,1 @@
+"""Finding, following and cropping a face."""

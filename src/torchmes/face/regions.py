@@ -1,0 +1,113 @@
+"""Where things are on the face mesh. Left and right are the person's own; their right is the picture's left."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+CROP_PX = 128
+CROP_PD = 2.3
+PX_PER_PD = CROP_PX / CROP_PD
+"""PD is the pupil distance."""
+PATCH_PD = 0.17
+"""The side of a region."""
+_CROP_CENTRE = (0.0, 0.47)
+
+TEMPLATE = np.loadtxt(files(__package__).joinpath("template.csv").read_text().splitlines(), delimiter=",")
+"""`(468, 3)`: a frontal face in pupil distances, from the point between the eyes. Depth grows away from the camera."""
+
+# fmt: off
+DLIB_68 = (
+    162, 234, 93, 58, 172, 136, 149, 148, 152, 377, 378, 365, 397, 288, 323, 454, 389,
+    71, 63, 105, 66, 107, 336, 296, 334, 293, 301, 168, 197, 5, 4, 75, 97, 2, 326, 305,
+    33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380,
+    61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181, 78, 82, 13, 312, 308, 317, 14, 87,
+)
+# fmt: on
+"""The mesh points nearest dlib's 68, in dlib's order."""
+
+
+@dataclass(frozen=True)
+class Region:
+    name: str
+    points: tuple[int, ...]
+    """Mesh points, whose mean is the region's centre."""
+
+
+REGIONS = (
+    Region("right_brow_outer", (63, 53, 70)),
+    Region("right_brow_middle", (105, 52, 66)),
+    Region("right_brow_inner", (107, 55)),
+    Region("left_brow_inner", (336, 285)),
+    Region("left_brow_middle", (334, 282, 296)),
+    Region("left_brow_outer", (293, 283, 300)),
+    Region("right_nose_wing", (129, 209)),
+    Region("left_nose_wing", (358, 429)),
+    Region("right_mouth_corner", (61,)),
+    Region("left_mouth_corner", (291,)),
+    Region("upper_lip", (0,)),
+    Region("lower_lip", (17,)),
+    Region("chin", (200,)),
+    Region("right_eye", (159, 145, 158, 160)),
+    Region("left_eye", (386, 374, 385, 387)),
+    Region("nose_tip", (4,)),
+    Region("right_cheek", (101, 50, 118)),
+    Region("left_cheek", (330, 280, 347)),
+)
+"""The paper's 15, its nose tip, and two cheeks for the default spotter."""
+REGION_NAMES = tuple(region.name for region in REGIONS)
+BROWS, EXPRESSIVE, EYES, PAPER_REGIONS, NOSE_TIP = slice(0, 6), slice(0, 13), slice(13, 15), slice(0, 15), 15
+
+_REGION_MEANS = np.stack([np.bincount(region.points, minlength=468) / len(region.points) for region in REGIONS])
+
+
+def region_centres(meshes: np.ndarray) -> np.ndarray:
+    """`(..., 468, 3)` meshes to `(..., regions, 3)`."""
+    return _REGION_MEANS @ meshes
+
+
+def _steady_points() -> np.ndarray:
+    """Points that follow the head, mostly: inside the outline, off the regions, above the mouth and evenly spread."""
+    x, y, _ = TEMPLATE.T
+    centres = np.delete(region_centres(TEMPLATE), [NOSE_TIP, NOSE_TIP + 1, NOSE_TIP + 2], axis=0)
+    clear = np.linalg.norm(TEMPLATE[:, None, :2] - centres[:, :2], axis=-1).min(1) > 0.16
+    off_eyes = np.hypot((np.abs(x) - 0.5) / 0.3, (y + 0.03) / 0.19) > 1
+    off_mouth = (y < 0.8) | (np.abs(x) > 0.7)
+    usable = np.flatnonzero(clear & off_eyes & off_mouth & (x >= 0) & (x < 0.92) & (y > -0.62) & (y < 1.1))
+    spread: list[int] = []
+    for point in usable[np.argsort(x[usable], kind="stable")]:
+        if (np.linalg.norm(TEMPLATE[spread] - TEMPLATE[point], axis=-1) > 0.085).all():
+            spread.append(point)
+    mirrored = np.linalg.norm(TEMPLATE[spread, None] * (-1, 1, 1) - TEMPLATE, axis=-1).argmin(1)
+    return np.union1d(spread, mirrored)
+
+
+STEADY_POINTS = _steady_points()
+_STEADY_FIT = np.linalg.pinv(np.c_[TEMPLATE[STEADY_POINTS, :2] - _CROP_CENTRE, np.ones(len(STEADY_POINTS))])
+
+
+def crop_box(mesh: np.ndarray) -> np.ndarray:
+    """The upright crop of a `(468, 3)` mesh, as in `face.boxes`. Its size holds as the head turns."""
+    across, down, centre = _STEADY_FIT @ mesh[STEADY_POINTS]
+    pupil_distance = (np.linalg.norm(across) + np.linalg.norm(down)) / 2
+    return np.array([*centre[:2], CROP_PD * pupil_distance, np.arctan2(across[1], across[0])])
+
+
+def _spline_basis(points: np.ndarray) -> np.ndarray:
+    distance = np.linalg.norm(points[:, None] - TEMPLATE[DLIB_68, :2], axis=-1)
+    return np.c_[distance, points, np.ones(len(points))]
+
+
+@cache
+def _spline() -> np.ndarray:
+    basis = _spline_basis(TEMPLATE[DLIB_68, :2])
+    system = np.r_[basis, np.c_[basis[:, 68:].T, np.zeros((3, 3))]]
+    system[:68, :68] -= 1e-3 * np.eye(68)  # closed lips put points on top of each other
+    return (_spline_basis(TEMPLATE[:, :2]) @ np.linalg.inv(system))[:, :68]
+
+
+def mesh_from_68(points: np.ndarray) -> np.ndarray:
+    """`(68, 2)` landmarks to `(468, 3)`: the template, bent through them, with its own depth."""
+    pupil_distance = np.linalg.norm(points[42:48].mean(0) - points[36:42].mean(0))
+    return np.c_[_spline() @ points, TEMPLATE[:, 2] * pupil_distance]

@@ -1,0 +1,1 @@
+"""Reading frames and tables, and writing files."""

@@ -1,0 +1,89 @@
+"""Folders of numbered images."""
+
+import re
+from collections import Counter
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from torchmes.errors import InputError, TooShortError
+from torchmes.io.frames import Frame, check_limits, check_size
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
+
+
+def visible_files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
+    """Files with one of these suffixes in any letter case, without the hidden twins that macOS leaves."""
+    try:
+        return [path for path in folder.iterdir() if path.suffix.lower() in suffixes and not path.name.startswith(".")]
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be read ({error.strerror})") from error
+
+
+def numbered(files: Iterable[Path]) -> dict[int, Path]:
+    """Files by frame index, in order. Numbers count from 1, unless there is a file 0.
+
+    The frame's number is the last one in a name that differs between files.
+
+    >>> {index: path.name for index, path in numbered([Path("s6_10_v2.jpg"), Path("s6_9_v2.jpg")]).items()}
+    {8: 's6_9_v2.jpg', 9: 's6_10_v2.jpg'}
+    """
+    found = {path: numbers for path in sorted(files) if (numbers := [int(n) for n in re.findall(r"\d+", path.stem)])}
+    if not found:
+        return {}
+    usual_count = Counter(map(len, found.values())).most_common(1)[0][0]
+    if odd := next((path for path, numbers in found.items() if len(numbers) != usual_count), None):
+        raise InputError(f"{odd}: is not numbered like the other frames; move it out of the folder")
+    varying = [place for place in range(usual_count) if len({numbers[place] for numbers in found.values()}) > 1]
+    by_number: dict[int, Path] = {}
+    for path, numbers in found.items():
+        if (twin := by_number.setdefault(numbers[varying[-1] if varying else -1], path)) != path:
+            raise InputError(f"{path.parent}: {twin.name} and {path.name} have the same frame number")
+    first = 0 if 0 in by_number else 1
+    return {number - first: by_number[number] for number in sorted(by_number)}
+
+
+class FrameFolder:
+    """`fps` is the rate at which the numbers count."""
+
+    def __init__(self, path: Path, *, fps: float | None) -> None:
+        self.path, self._files = path, numbered(visible_files(path, IMAGE_SUFFIXES))
+        if not self._files:
+            raise InputError(f"{path}: holds no numbered images")
+        if fps is None:
+            raise InputError(f"{path}: a folder of frames has no frame rate; give it with --fps")
+        if len(self._files) < 2:
+            raise TooShortError(f"{path}: is too short, as it holds 1 frame")
+        self._numbers_per_s = fps
+        self.fps = fps / int(np.quantile(np.diff(list(self._files)), 0.25, method="lower"))
+        self.frame_count = max(self._files) + 1
+        check_limits(path, fps=self.fps, frame_count=self.frame_count)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        for index, path in self._files.items():
+            yield Frame(index, index / self._numbers_per_s, _ImageFile(path))
+
+
+@dataclass(frozen=True)
+class _ImageFile:
+    path: Path
+
+    def _decoded(self, flags: int) -> np.ndarray | None:
+        try:
+            # `imread` would fill a truncated JPEG with grey, and cannot open every file name.
+            return cv2.imdecode(np.fromfile(self.path, np.uint8), flags)
+        except (OSError, cv2.error):
+            return None
+
+    def grey(self) -> np.ndarray | None:
+        if (pixels := self._decoded(cv2.IMREAD_GRAYSCALE)) is not None:
+            check_size(self.path, *pixels.shape[::-1])
+        return pixels
+
+    def rgb(self) -> np.ndarray:
+        if (pixels := self._decoded(cv2.IMREAD_COLOR_RGB)) is None:
+            raise InputError(f"{self.path}: changed while it was being read")
+        return pixels

@@ -1,0 +1,33 @@
+"""Opening whatever the user names."""
+
+from pathlib import Path
+
+import av
+
+from torchmes.errors import InputError
+from torchmes.io.folder import IMAGE_SUFFIXES, FrameFolder, visible_files
+from torchmes.io.frames import Source
+from torchmes.io.video import VideoFile, open_container
+
+
+def open_source(path: Path, *, fps: float | None = None, threads: int = 1) -> Source:
+    """A video file, or a folder of numbered images."""
+    if path.is_dir():
+        return FrameFolder(path, fps=fps)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file or folder")
+    if not path.stat().st_size:
+        raise InputError(f"{path}: the file is empty")
+    return VideoFile(path, fps=fps, threads=threads)
+
+
+def rough_length(path: Path) -> int:
+    """About how many frames there are, from a header or a listing; 0 if that cannot be read."""
+    try:
+        if path.is_dir():
+            return len(visible_files(path, IMAGE_SUFFIXES))
+        with open_container(path) as container:
+            stream = container.streams.video[0]
+            return stream.frames or round((container.duration or 0) / av.time_base * (stream.guessed_rate or 0))
+    except InputError:
+        return 0

@@ -1,0 +1,1 @@
+"""From video to `Motion`, and the functions of `Motion` that spotters share."""

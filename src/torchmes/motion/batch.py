@@ -1,0 +1,51 @@
+"""Many videos' `Motion`, laid end to end on one device."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from torchmes.motion.record import Motion
+from torchmes.signal.ragged import Ragged
+
+MAX_BATCH_ROWS = 300_000
+
+
+class Batch:
+    """Videos that share their lags. Fields are joined only when asked for."""
+
+    def __init__(self, motions: Sequence[Motion], device: torch.device | str = "cpu") -> None:
+        self.motions, self.device, self.lags = motions, torch.device(device), motions[0].lags
+        if other := next((motion for motion in motions if motion.lags != self.lags), None):
+            raise ValueError(f"expected one set of lags in a batch, got {self.lags} and {other.lags}")
+        self.layout = Ragged.of([len(motion) for motion in motions], device)
+
+    def __len__(self) -> int:
+        return self.layout.total
+
+    def joined(self, pick: Callable[[Motion], Tensor]) -> Tensor:
+        return torch.cat([pick(motion) for motion in self.motions]).to(self.device)
+
+    @cached_property
+    def rate_hz(self) -> Tensor:
+        """`(T,)`"""
+        rates = torch.tensor([motion.rate_hz for motion in self.motions], dtype=torch.float64, device=self.device)
+        return rates[self.layout.owner]
+
+    @cached_property
+    def paired(self) -> Tensor:
+        return self.joined(lambda motion: motion.paired)
+
+
+def batches(motions: Iterable[Motion], device: torch.device | str = "cpu") -> Iterator[Batch]:
+    """Group videos by their lags, into batches of bounded size."""
+    waiting: dict[tuple[int, ...], list[Motion]] = {}
+    rows: dict[tuple[int, ...], int] = {}
+    for motion in motions:
+        waiting.setdefault(motion.lags, []).append(motion)
+        rows[motion.lags] = rows.get(motion.lags, 0) + len(motion)
+        if rows[motion.lags] >= MAX_BATCH_ROWS:
+            rows[motion.lags] = 0
+            yield Batch(waiting.pop(motion.lags), device)
+    yield from (Batch(group, device) for group in waiting.values())

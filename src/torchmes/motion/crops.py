@@ -1,0 +1,99 @@
+"""The CPU half of extraction: decode, follow the face, align and crop."""
+
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from torchmes.errors import InputError
+from torchmes.face.alignment import aligned
+from torchmes.face.boxes import prefiltered, to_cutout, warped
+from torchmes.face.finder import face_finder
+from torchmes.face.regions import CROP_PX, DLIB_68, STEADY_POINTS, TEMPLATE, region_centres
+from torchmes.face.tracking import FaceTracker, Sighting, follow_given
+from torchmes.io.frames import Source
+from torchmes.io.timeline import even_rows, stride_for
+from torchmes.motion.chunk import Chunk
+from torchmes.motion.record import Seen
+from torchmes.motion.settings import Extraction
+
+_CHUNK_ROWS = 64
+_NO_BOX = np.array([0.0, 0.0, CROP_PX, 0.0])
+_EDGE_MARGIN_PX = 2  # of the crop
+
+
+@dataclass(frozen=True)
+class _Cropped:
+    """A sighting without its full picture."""
+
+    frame: int
+    time_s: float
+    seen: Seen
+    track: int
+    faces: int
+    box: np.ndarray
+    mesh: np.ndarray
+    picture_size: tuple[int, int]
+    part: tuple[np.ndarray, np.ndarray] | None
+
+
+def crop_chunks(
+    source: Source,
+    settings: Extraction,
+    *,
+    weights: Path | None = None,
+    landmarks: Mapping[int, np.ndarray] | None = None,
+) -> Generator[Chunk, None, None]:
+    """A video as chunks of aligned crops. Each starts with the rows that its pairs reach back to."""
+    stride = stride_for(source.fps, settings.analysis_hz)
+    rate_hz = source.fps / stride
+    lags = settings.lags(rate_hz)
+    rows = even_rows(source.frames(), fps=source.fps, stride=stride)
+    if landmarks is None:
+        sightings = FaceTracker(face_finder(weights), rate_hz=rate_hz, face=settings.face).follow(rows)
+    else:
+        sightings = follow_given(rows, landmarks)
+    cropped = (_cropped(*item) for item in aligned(sightings, settings.alignment, settings.pixelmatch, rate_hz=rate_hz))
+    chunk = None
+    while some := list(islice(cropped, max(_CHUNK_ROWS, *lags))):
+        fresh = Chunk(_arrays(some), 0, lags, rate_hz, source.fps, source.frame_count)
+        chunk = fresh.after(chunk) if chunk else fresh
+        yield chunk
+    if chunk is None:
+        raise InputError(f"{source.path}: is damaged: none of its frames can be read")
+
+
+def _cropped(sighting: Sighting, box: np.ndarray | None, track: int) -> _Cropped:
+    row = sighting.row
+    if box is None or sighting.mesh is None or row.grey is None:
+        seen = Seen.NO_PICTURE if row.grey is None else Seen.NO_FACE
+        return _Cropped(row.frame, row.time_s, seen, -1, sighting.faces, _NO_BOX, TEMPLATE, (0, 0), None)
+    part, size = prefiltered(row.grey, box, CROP_PX), (row.grey.shape[1], row.grey.shape[0])
+    return _Cropped(row.frame, row.time_s, Seen.FACE, track, sighting.faces, box, sighting.mesh, size, part)
+
+
+def _arrays(rows: list[_Cropped]) -> dict[str, np.ndarray]:
+    def column(name: str, dtype: type) -> np.ndarray:
+        return np.array([getattr(row, name) for row in rows], dtype)
+
+    boxes, meshes, has_face = column("box", float), column("mesh", float), column("track", int) >= 0
+    crops = np.zeros((len(rows), CROP_PX, CROP_PX), np.uint8)
+    if has_face.any():
+        crops[has_face] = warped([row.part for row in rows if row.part], CROP_PX)[:, 0].round_().byte().numpy()
+    points = np.concatenate((region_centres(meshes), meshes[:, STEADY_POINTS]), axis=1)
+    in_crop, margin = to_cutout(points, boxes, CROP_PX), boxes[:, None, 2:3] * (_EDGE_MARGIN_PX / CROP_PX)
+    in_view = (points[..., :2] >= margin) & (points[..., :2] < column("picture_size", int)[:, None] - margin)
+    return {
+        "frame": column("frame", np.int32),
+        "time_s": column("time_s", np.float64),
+        "seen": column("seen", np.uint8),
+        "track": column("track", np.int32),
+        "faces": column("faces", np.int16),
+        "box": np.where(has_face[:, None], boxes, np.nan).astype(np.float32),
+        "landmarks": np.where(has_face[:, None, None], meshes[:, DLIB_68], np.nan).astype(np.float32),
+        "crops": crops,
+        "points": in_crop.astype(np.float32),
+        "in_view": (in_view & (in_crop[..., :2] >= 0) & (in_crop[..., :2] <= CROP_PX - 1)).all(-1),
+    }

@@ -1,0 +1,83 @@
+"""The device half of extraction: optical flow on chunks of crops, reduced at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from torchmes.face.regions import CROP_PX, REGIONS
+from torchmes.flow.methods import flow_method
+from torchmes.motion.chunk import Chunk
+from torchmes.motion.record import THUMBNAIL_PX, Motion
+from torchmes.motion.reduce import even_light, reduce_flow
+from torchmes.motion.settings import Extraction
+
+_PAIR_FIELDS = ("region_mdmo", "block_mdmo", "block_counts", "head", "head_error", "local", "mismatch")
+_COPIED_FIELDS = ("frame", "time_s", "seen", "track", "faces", "box", "landmarks")
+_PAIRS_PER_BATCH = {"cpu": 24, "cuda": 1024}  # the CPU's batch stays in its cache
+
+
+class Measurer:
+    """Turns chunks, from any videos, into `Motion`'s fields."""
+
+    def __init__(self, settings: Extraction, device: torch.device) -> None:
+        self._settings, self.device = settings, device
+        self._flow = flow_method(settings.flow, device=device, raft_weights=settings.raft_weights)
+        self.pairs_per_batch = _PAIRS_PER_BATCH[device.type]
+
+    @torch.no_grad()
+    def __call__(self, chunks: Sequence[Chunk]) -> list[dict[str, Tensor]]:
+        """The fields of each chunk's own rows, on the CPU. When memory runs out, batches are halved."""
+        while True:
+            try:
+                return self._measure(chunks)
+            except torch.OutOfMemoryError:
+                if self.pairs_per_batch == 1:
+                    raise
+            self.pairs_per_batch //= 2
+            if len(chunks) > 1:
+                return self(chunks[: len(chunks) // 2]) + self(chunks[len(chunks) // 2 :])
+
+    def _sent(self, parts: list[np.ndarray]) -> Tensor:
+        first = torch.from_numpy(parts[0])
+        staged = torch.empty((sum(map(len, parts)), *first.shape[1:]), dtype=first.dtype, pin_memory=self.device.type == "cuda")
+        np.concatenate(parts, out=staged.numpy())
+        return staged.to(self.device, non_blocking=True)
+
+    def images(self, crops: Tensor) -> Tensor:
+        """`(N, H, W)` uint8 crops as flow sees them: `(N, 1, H, W)` in [0, 1]."""
+        return even_light(crops[:, None]) if self._settings.even_light else crops[:, None] / 255
+
+    def _measure(self, chunks: Sequence[Chunk]) -> list[dict[str, Tensor]]:
+        crops, points, in_view = (self._sent([chunk.rows[name] for chunk in chunks]) for name in ("crops", "points", "in_view"))
+        offsets = np.cumsum([0, *map(len, chunks)])
+        pairs = [
+            np.c_[ends - lag + offset, ends + offset, np.full_like(ends, place)]
+            for chunk, offset in zip(chunks, offsets, strict=False)
+            for place, lag in enumerate(chunk.lags)
+            for ends in [chunk.pair_ends(lag)]
+        ]
+        shapes = Motion.row_shapes(len(chunks[0].lags))
+        dtypes = dict.fromkeys(_PAIR_FIELDS, torch.float32) | {"block_counts": torch.int16, "paired": torch.bool}
+        fields = {name: crops.new_zeros((len(crops), *shapes[name]), dtype=dtype) for name, dtype in dtypes.items()}
+
+        images = self.images(crops)
+        prepared = self._flow.prepare(images)
+        for batch in self._sent(pairs).split(self.pairs_per_batch) if sum(map(len, pairs)) else ():
+            first, second, place = batch.unbind(1)
+            flow = self._flow.between(*([level.index_select(0, rows) for level in prepared] for rows in (first, second)))
+            before, after = images.index_select(0, first), images.index_select(0, second)
+            reduced = reduce_flow(flow, before, after, points[first], in_view[first])
+            for name, values in (reduced | {"paired": torch.ones_like(first, dtype=torch.bool)}).items():
+                fields[name][second, place] = values
+        fields["thumbnail"] = F.avg_pool2d(crops.float(), CROP_PX // THUMBNAIL_PX).round().byte()
+        fields["centres"], fields["in_view"] = points[:, : len(REGIONS), :2], in_view[:, : len(REGIONS)]
+
+        fields = {name: values.cpu() for name, values in fields.items()}
+        return [
+            {name: values[offset + chunk.context : offset + len(chunk)] for name, values in fields.items()}
+            | {name: torch.from_numpy(chunk.rows[name][chunk.context :]) for name in _COPIED_FIELDS}
+            for chunk, offset in zip(chunks, offsets, strict=False)
+        ]

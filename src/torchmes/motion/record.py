@@ -1,0 +1,114 @@
+"""`Motion`: all that needs pixels. Spotters are functions of it."""
+
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from torchmes.face.regions import REGIONS
+from torchmes.motion.settings import Extraction
+
+THUMBNAIL_PX = 16
+
+
+class Seen(IntEnum):
+    """What a row shows."""
+
+    FACE = 0
+    NO_FACE = 1
+    NO_PICTURE = 2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Motion:
+    """One video on an even grid of T rows, with L lags and R regions (`face.regions.REGION_NAMES`).
+
+    Row t holds the flow from row t - lag to row t, in pupil distances, x to the right and y down in the upright crop.
+    Where `paired` is False, that flow is zero. An axis of 2 binnings is intersecting, then disjoint.
+    """
+
+    video: str
+    settings: Extraction
+    fps: float
+    """The source's frames per second."""
+    frame_count: int
+    rate_hz: float
+    """Rows per second."""
+    lags: tuple[int, ...]
+
+    frame: Tensor
+    """`(T,)`: the source frame that a row shows."""
+    time_s: Tensor
+    """`(T,)`"""
+    seen: Tensor
+    """`(T,)`: a `Seen`."""
+    track: Tensor
+    """`(T,)`: changes when the face is found anew; -1 without a face."""
+    faces: Tensor
+    """`(T,)`: how many faces were in the picture."""
+    box: Tensor
+    """`(T, 4)`: the crop's centre x, y, side and angle in the source's pixels; NaN without a face."""
+    landmarks: Tensor
+    """`(T, 68, 3)`: dlib's points in the source's pixels, with depth; NaN without a face."""
+    centres: Tensor
+    """`(T, R, 2)`: the regions in the crop's pixels."""
+    in_view: Tensor
+    """`(T, R)`: whether a region lies inside both the picture and the crop."""
+    thumbnail: Tensor
+    """`(T, 16, 16)` uint8: the crop, for telling when something covers the face."""
+
+    paired: Tensor
+    """`(T, L)`"""
+    region_mdmo: Tensor
+    """`(T, L, 2, R, 2)`"""
+    block_mdmo: Tensor
+    """`(T, L, 2, 9, 2)`"""
+    block_counts: Tensor
+    """`(T, L, 2, 9, 8)`"""
+    head: Tensor
+    """`(T, L, 4, 2)`: head motion left after alignment, as flow per unit of (1, x, y, depth)."""
+    head_error: Tensor
+    """`(T, L)`: the median flow that head motion does not explain, away from the regions."""
+    local: Tensor
+    """`(T, L, R, 2)`: each region's mean flow, less head motion."""
+    mismatch: Tensor
+    """`(T, L, R)`: from 0, where flow explains all change in a region, to about 1, where it explains none."""
+
+    def __post_init__(self) -> None:
+        for name, tensor in self.tensors().items():
+            expected = (len(self.frame), *self.row_shapes(len(self.lags))[name])
+            if tensor.shape != expected:
+                raise ValueError(f"Motion.{name} has shape {tuple(tensor.shape)}, not {expected}")
+
+    @staticmethod
+    def row_shapes(lags: int) -> dict[str, tuple[int, ...]]:
+        regions = len(REGIONS)
+        return dict.fromkeys(("frame", "time_s", "seen", "track", "faces"), ()) | {
+            "box": (4,),
+            "landmarks": (68, 3),
+            "centres": (regions, 2),
+            "in_view": (regions,),
+            "thumbnail": (THUMBNAIL_PX, THUMBNAIL_PX),
+            "paired": (lags,),
+            "region_mdmo": (lags, 2, regions, 2),
+            "block_mdmo": (lags, 2, 9, 2),
+            "block_counts": (lags, 2, 9, 8),
+            "head": (lags, 4, 2),
+            "head_error": (lags,),
+            "local": (lags, regions, 2),
+            "mismatch": (lags, regions),
+        }
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __repr__(self) -> str:
+        return f"Motion({self.video!r}, {len(self)} rows at {self.rate_hz:.4g} Hz, lags {self.lags})"
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.type is Tensor}
+
+    def to(self, device: torch.device | str) -> Self:
+        return replace(self, **{name: tensor.to(device) for name, tensor in self.tensors().items()})  # type: ignore[arg-type]

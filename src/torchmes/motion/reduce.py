@@ -1,0 +1,88 @@
+"""From dense flow to the few numbers per pair that `Motion` keeps."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from torchmes.face.regions import CROP_PX, PAPER_REGIONS, PATCH_PD, PX_PER_PD, REGIONS
+from torchmes.motion.head import fit_head, head_flow
+from torchmes.motion.mdmo import mdmo
+
+_LATTICE = 7
+_BLOCK_STEP_PX = 2
+_BLOCK_SAMPLES = (20, 16)  # down and across
+BLOCK_SIZE_PX = tuple(_BLOCK_STEP_PX * samples for samples in _BLOCK_SAMPLES)
+BLOCKS_CORNER_PX = tuple((CROP_PX - 3 * size) // 2 for size in BLOCK_SIZE_PX)
+_FLAT_CONTRAST = 0.02
+
+
+def even_light(crops: Tensor) -> Tensor:
+    """`(B, 1, H, W)` uint8 crops over their local brightness, as floats around 0.5."""
+    crops = crops.float()
+    coarse = F.avg_pool2d(F.pad(F.avg_pool2d(crops, 4), (3, 3, 3, 3), mode="replicate"), 4, stride=1)
+    brightness = F.interpolate(F.avg_pool2d(coarse, 4, stride=1) + 1, crops.shape[2:], mode="bilinear")
+    return (0.5 * crops / brightness).clamp_(max=1)
+
+
+def _sample(images: Tensor, points: Tensor) -> Tensor:
+    """`(B, C, H, W)` at `(B, M, N, 2)` pixels: `(B, C, M, N)`."""
+    return F.grid_sample(images, points * (2 / (CROP_PX - 1)) - 1, padding_mode="border", align_corners=True)
+
+
+def reduce_flow(flow: Tensor, first: Tensor, second: Tensor, points: Tensor, in_view: Tensor) -> dict[str, Tensor]:
+    """`Motion`'s fields per pair.
+
+    Args:
+        flow: `(B, 2, H, W)` in pixels, between the `(B, 1, H, W)` crops `first` and `second`, floats in [0, 1].
+        points, in_view: `(B, P, 3)` and `(B, P)` for the first crop, as in `Chunk`.
+    """
+    regions = len(REGIONS)
+    steps = torch.linspace(-0.5, 0.5, _LATTICE, device=flow.device) * PATCH_PD * PX_PER_PD
+    lattice = points[:, :regions, None, :2] + torch.cartesian_prod(steps, steps)
+    in_regions = _sample(flow, lattice)
+    region_mdmo, _ = mdmo(in_regions[:, 0], in_regions[:, 1])
+    block_mdmo, block_counts = mdmo(*_in_blocks(flow).unbind(1), _outside_regions(points[:, PAPER_REGIONS, :2]))
+
+    on_face = torch.cat((points[..., :2] - CROP_PX / 2, points[..., 2:]), dim=-1) / PX_PER_PD
+    steady = _sample(flow, points[:, regions:, None, :2])[..., 0].transpose(1, 2) / PX_PER_PD
+    head = fit_head(on_face[:, regions:], steady, in_view[:, regions:].float())
+    explained = head_flow(on_face, head)
+    unexplained = (steady - explained[:, regions:]).norm(dim=-1)
+
+    before, after = _sample(first, lattice)[:, 0], _sample(second, lattice + in_regions.permute(0, 2, 3, 1))[:, 0]
+    return {
+        "region_mdmo": region_mdmo.transpose(1, 2) / PX_PER_PD,
+        "block_mdmo": block_mdmo.transpose(1, 2) / PX_PER_PD,
+        "block_counts": block_counts.transpose(1, 2),
+        "head": head,
+        "head_error": unexplained.sort(1).values[:, unexplained.shape[1] // 2],
+        "local": in_regions.mean(-1).transpose(1, 2) / PX_PER_PD - explained[:, :regions],
+        "mismatch": _variance(after - before) / (_variance(before) + _variance(after) + _FLAT_CONTRAST**2),
+    }
+
+
+def _variance(values: Tensor) -> Tensor:
+    return (values - values.mean(-1, keepdim=True)).square().mean(-1)
+
+
+def _in_blocks(images: Tensor) -> Tensor:
+    """`(..., H, W)` to `(..., 9, samples)`, row by row."""
+    (top, left), (down, across) = BLOCKS_CORNER_PX, _BLOCK_SAMPLES
+    sampled = images[..., top::_BLOCK_STEP_PX, left::_BLOCK_STEP_PX][..., : 3 * down, : 3 * across]
+    return sampled.unflatten(-1, (3, across)).unflatten(-3, (3, down)).transpose(-2, -3).flatten(-4, -3).flatten(-2)
+
+
+def _outside_regions(centres: Tensor) -> Tensor:
+    """The paper's mask, per block sample. It is wider than a region, as movement spreads past it."""
+    pixels = torch.arange(CROP_PX, device=centres.device)
+    near_x, near_y = ((pixels - centres[..., axis, None]).abs() <= PATCH_PD * PX_PER_PD for axis in (0, 1))
+    return _in_blocks(near_y.transpose(1, 2).float() @ near_x.float()) == 0
+
+
+def block_of(centres: Tensor) -> Tensor:
+    """The block that each of `(..., 2)` crop pixels lies in, or is nearest to."""
+    row, column = (
+        ((centres[..., axis] - corner) / size).long().clamp(0, 2)
+        for axis, corner, size in zip((1, 0), BLOCKS_CORNER_PX, BLOCK_SIZE_PX, strict=True)
+    )
+    return 3 * row + column

@@ -1,0 +1,3 @@
+# CAS(ME)2.
+preset: paper
+folder_fps: 30

@@ -1,0 +1,1 @@
+"""Batched signal processing that all methods share."""

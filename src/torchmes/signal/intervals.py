@@ -1,0 +1,66 @@
+"""Closed intervals of whole numbers, as `(N,)` tensors of starts and ends."""
+
+import torch
+from torch import Tensor
+
+from torchmes.signal.ragged import Ragged
+
+
+def iou(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> Tensor:
+    """Intersection over union, with both ends counted.
+
+    >>> iou(*torch.tensor([0, 3, 2, 7])).item()
+    0.25
+    """
+    shared = (end.minimum(other_end) - start.maximum(other_start) + 1).clamp_min(0).double()
+    return shared / (end - start + other_end - other_start + 2 - shared)
+
+
+def overlapping_pairs(start: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:
+    """The indices of every two intervals that share a point, once each."""
+    ordered, order = start.sort(stable=True)
+    later = torch.searchsorted(ordered, end[order], right=True) - torch.arange(1, len(start) + 1, device=start.device)
+    pairs = Ragged(later, int(later.sum()))
+    return order[pairs.owner], order[pairs.owner + pairs.position + 1]
+
+
+def components(count: int, a: Tensor, b: Tensor) -> tuple[Tensor, int]:
+    """Number the connected components of a graph with edges `a` to `b`, in order of their first node."""
+    root = torch.arange(count, device=a.device)
+    # Each round hooks roots to their lowest neighbour and flattens the trees, so the depth is logarithmic.
+    while (apart := root[a] != root[b]).any():
+        a, b = a[apart], b[apart]
+        root.scatter_reduce_(0, root[a].maximum(root[b]), root[a].minimum(root[b]), "amin")
+        while not torch.equal(root, jumped := root[root]):
+            root = jumped
+    roots, component = root.unique(return_inverse=True)
+    return component, len(roots)
+
+
+def overlap_groups(start: Tensor, end: Tensor, above_iou: float) -> tuple[Tensor, int]:
+    """Group intervals that are linked by a chain of IoUs above `above_iou`."""
+    a, b = overlapping_pairs(start, end)
+    linked = iou(start[a], end[a], start[b], end[b]) > above_iou
+    return components(len(start), a[linked], b[linked])
+
+
+def covered(start: Tensor, end: Tensor, length: int) -> Tensor:
+    """`(length,)` bool: the points inside any interval."""
+    steps = torch.bincount(start, minlength=length + 1) - torch.bincount(end + 1, minlength=length + 1)
+    return steps.cumsum(0)[:length] > 0
+
+
+def touches(start: Tensor, end: Tensor, marked: Tensor) -> Tensor:
+    """Whether each interval holds a point that is `marked`."""
+    before = marked.cumsum(0)
+    return before[end] - before[start] + marked[start] > 0
+
+
+def runs(labels: Tensor) -> tuple[Tensor, Tensor]:
+    """The stretches of `(T,)` over which the label stays the same.
+
+    >>> runs(torch.tensor([4, 4, 0, 4]))
+    (tensor([0, 2, 3]), tensor([1, 2, 3]))
+    """
+    layout = Ragged(labels.unique_consecutive(return_counts=True)[1], len(labels))
+    return layout.starts, layout.ends

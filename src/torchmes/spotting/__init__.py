@@ -1,0 +1,1 @@
+"""Spotters: functions from `Motion` to `Events`."""

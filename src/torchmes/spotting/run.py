@@ -1,0 +1,46 @@
+"""From `Motion` to `Events`, with the spotter that the settings name."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from torchmes.events import Events
+from torchmes.motion.batch import Batch, batches
+from torchmes.motion.record import Motion
+from torchmes.motion.visibility import hidden_rows
+from torchmes.settings import Settings
+from torchmes.spotting.default.spotter import DefaultSpotter
+from torchmes.spotting.found import Found, to_events, visible
+from torchmes.spotting.paper.spotter import PaperSpotter
+
+
+class Spotter:
+    """Both spotters on one batch. Calling it again with other settings reuses what they share."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+
+    @cached_property
+    def hidden(self) -> Tensor:
+        return hidden_rows(self.batch)
+
+    @cached_property
+    def paper(self) -> PaperSpotter:
+        return PaperSpotter(self.batch)
+
+    @cached_property
+    def default(self) -> DefaultSpotter:
+        return DefaultSpotter(self.batch, self.hidden)
+
+    def found(self, settings: Settings) -> Found:
+        parts = self.paper(settings.paper) if settings.spotter == "paper" else [self.default(settings.default)]
+        return visible(parts, self.hidden)
+
+    def events(self, settings: Settings) -> Events:
+        return to_events(self.batch, self.found(settings), self.hidden)
+
+
+def spot_motions(motions: Iterable[Motion], settings: Settings, *, device: torch.device | str = "cpu") -> Events:
+    return Events.joined(Spotter(batch).events(settings) for batch in batches(motions, device))
