@@ -57,7 +57,15 @@ class Events:
         return cls(table, unusable)
 
     def of(self, video: str) -> Self:
-        return type(self)(*(table[table.video == video].reset_index(drop=True) for table in (self.table, self.unusable)))
+        return self.by_video([video])[video]
+
+    def by_video(self, videos: Iterable[str]) -> dict[str, Self]:
+        """Each video's own events."""
+        tables = [(table, table.groupby("video").indices) for table in (self.table, self.unusable)]
+        return {
+            video: type(self)(*(table.iloc[rows.get(video, [])].reset_index(drop=True) for table, rows in tables))
+            for video in videos
+        }
 
     def __len__(self) -> int:
         return len(self.table)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
@@ -17,6 +17,9 @@ from torchmes.spotting.default.settings import DefaultRules
 from torchmes.spotting.paper.settings import PaperRules
 
 PRESETS = ("default", "paper", "casme-sq", "samm-lv", "casme-ii")
+_SHORT_NAMES = {"sensitivity": "default.sensitivity"} | {
+    name: f"extraction.{name}" for name in ("flow", "face", "raft_weights")
+}
 Kind = TypeVar("Kind")
 
 
@@ -36,13 +39,13 @@ class Settings:
 
 
 @cache
-def _adapter(kind: type) -> TypeAdapter:
+def _adapter(kind: Any) -> TypeAdapter:
     return TypeAdapter(kind)
 
 
 def as_dict(settings: object) -> dict[str, Any]:
     """Any settings, as JSON and YAML can hold them."""
-    return _adapter(type(settings)).dump_python(settings, mode="json")
+    return _adapter(cast(Any, type(settings))).dump_python(settings, mode="json")
 
 
 def changed(settings: Kind, changes: Mapping[str, Any], *, origin: object = "settings") -> Kind:
@@ -52,7 +55,7 @@ def changed(settings: Kind, changes: Mapping[str, Any], *, origin: object = "set
     60.0
     """
     try:
-        return _adapter(type(settings)).validate_python(_merged(as_dict(settings), changes))
+        return _adapter(cast(Any, type(settings))).validate_python(_merged(as_dict(settings), changes))
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"]))
@@ -84,14 +87,25 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
-def load_settings(preset: str | None = None, config: Path | None = None, changes: Mapping[str, Any] = {}) -> Settings:
-    """The preset, then the file, then the changes. The file's own `preset` applies if none is given."""
+def load_settings(
+    preset: str | None = None, config: Path | None = None, changes: Mapping[str, Any] = {}, **short: Any
+) -> Settings:
+    """The preset, then the file, then the changes. The file's own `preset` applies if none is given.
+
+    `short` takes `sensitivity`, `flow`, `face` and `raft_weights`, and ignores those that are None.
+    """
     content = read_yaml(config) if config else {}
     named = content.pop("preset", "default")
-    return changed(changed(_preset(preset or named), content, origin=config), changes)
+    changes = {**changes, **{_SHORT_NAMES[name]: value for name, value in short.items() if value is not None}}
+    settings = changed(changed(_preset(preset or named), content, origin=config), changes)
+    if short.get("sensitivity") is not None and settings.spotter != "default":
+        raise SettingsError("sensitivity belongs to the default spotter; for the paper's, set paper.peak_deviations")
+    return settings
 
 
 def _preset(name: str) -> Settings:
     if name not in PRESETS:
         raise SettingsError(f"preset {name!r} is not one of {', '.join(PRESETS)}")
-    return Settings() if name == "default" else load_settings(config=Path(str(files("torchmes") / f"presets/{name}.yaml")))
+    return (
+        Settings() if name == "default" else load_settings(config=Path(str(files("torchmes") / f"presets/{name}.yaml")))
+    )

@@ -27,5 +27,5 @@ class Recording:
         if self.landmarks:
             points = read_landmarks(self.landmarks).by_frame_68()
             if max(points) >= source.frame_count:
-                raise InputError(f"{self.landmarks}: has points for frame {max(points)}, but {self.path} ends at {source.frame_count - 1}")
+                raise InputError(f"{self.landmarks}: has points for frame {max(points)}, past the end of {self.path}")
         yield from crop_chunks(source, settings, weights=weights, landmarks=points)

@@ -43,17 +43,24 @@ class Renderer:
         self.size, self._pd = size, pupil_distance_px
         box = crop_box(meshes[0])
         scale = pupil_distance_px * CROP_PD / box[2]
-        self._image = cv2.resize(portrait, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+        self._image = cv2.resize(
+            portrait, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+        )
         self._centre, self._roll = (box[:2] + 0.5) * scale - 0.5, box[3]
         # From here on, lengths are pupil distances from the face's centre.
         self._mesh = to_cutout(meshes[0], box, 1) * CROP_PD
-        axes = [((np.arange(n) + 0.5) * side / n - side / 2) / self._pd for side in size for n in [side // _FIELD_STEP_PX]]
+        axes = [
+            ((np.arange(n) + 0.5) * side / n - side / 2) / self._pd for side in size for n in [side // _FIELD_STEP_PX]
+        ]
         self._grid = np.stack(np.meshgrid(*axes), axis=-1).astype(np.float32)
         self._depth = self._smooth_depth()
         self._fields: dict[tuple[str, str], np.ndarray] = {}
 
     def _bump(self, centre: np.ndarray, reach: float) -> np.ndarray:
-        along_x, along_y = (np.exp(-0.5 * ((line - at) / reach) ** 2) for line, at in ((self._grid[0, :, 0], centre[0]), (self._grid[:, 0, 1], centre[1])))
+        along_x, along_y = (
+            np.exp(-0.5 * ((line - at) / reach) ** 2)
+            for line, at in ((self._grid[0, :, 0], centre[0]), (self._grid[:, 0, 1], centre[1]))
+        )
         return np.outer(along_y, along_x).astype(np.float32)
 
     def _smooth_depth(self) -> np.ndarray:
@@ -70,20 +77,24 @@ class Renderer:
             for point, dx, dy, reach in PULLS[action]:
                 twin = np.linalg.norm(TEMPLATE - TEMPLATE[point] * (-1, 1, 1), axis=1).argmin()
                 for name, at, direction in (("right", point, (dx, dy)), ("left", twin, (-dx, dy))):
-                    field += self._bump(self._mesh[at], reach)[..., None] * np.float32(direction) * (side in (name, "both"))  # type: ignore[arg-type]
+                    field += (
+                        self._bump(self._mesh[at], reach)[..., None]
+                        * np.array(direction, np.float32)
+                        * (side in (name, "both"))
+                    )
             self._fields[action, side] = field / np.linalg.norm(field, axis=-1).max()
         return self._fields[action, side]
 
     def picture(self, skin: np.ndarray, head: np.ndarray) -> np.ndarray:
         """The portrait with its `skin` `(h, w, 2)` moved, under `head`: yaw, pitch, roll, zoom, x and y."""
         yaw, pitch, roll, zoom, *shift = head.tolist()
-        unturned = (self._grid - np.float32(shift)) @ _turn(-roll) / (1 + zoom)  # type: ignore[arg-type]
+        unturned = (self._grid - np.array(shift, np.float32)) @ _turn(-roll) / (1 + zoom)
         moved = skin - self._depth[..., None] * np.array((yaw, pitch), np.float32)
         on_grid = (unturned * self._pd + np.array(self.size, np.float32) / 2) / _FIELD_STEP_PX - 0.5
-        moved = cv2.remap(moved, on_grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        moved = cv2.remap(moved, on_grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         source = ((unturned - moved) @ _turn(self._roll) * self._pd + self._centre).astype(np.float32)
         dense = cv2.resize(source, self.size, interpolation=cv2.INTER_LINEAR)
-        return cv2.remap(self._image, dense, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return cv2.remap(self._image, dense, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
     def frames(self, script: Script, fps: float = 30) -> Iterator[np.ndarray]:
         """RGB frames. Apart from sensor noise, a script shows the same at every rate."""
@@ -91,17 +102,26 @@ class Renderer:
         rates, phases = rng.uniform(0.05, 0.35, (7, 3)), rng.uniform(0, 2 * np.pi, (7, 3))
         rates[6] *= 8
         reach = script.sway * np.array((0.035, 0.03, 0.02, 0.015, 0.05, 0.03))
-        noise = rng.normal(0, script.noise, (self.size[1] + 64, self.size[0] + 64, 1)).round().astype(np.int16).repeat(3, 2)
+        noise = (
+            rng.normal(0, script.noise, (self.size[1] + 64, self.size[0] + 64, 1)).round().astype(np.int16).repeat(3, 2)
+        )
         acts = [*script.expressions, *(Act("blink", at, _BLINK_S, _BLINK_PD) for at in script.blinks_s)]
-        irises = sum(self._bump(self._mesh[lids].mean(0), 0.06) for lids in _EYES)[..., None] * np.array((1, 0), np.float32)  # type: ignore[index]
+        irises = np.sum([self._bump(self._mesh[lids].mean(0), 0.06) for lids in _EYES], axis=0)[..., None] * np.array(
+            (1, 0), np.float32
+        )
         for time_s in np.arange(round(script.duration_s * fps)) / fps:
-            skin = irises * float(sum(Act("", at, _GLANCE_S, _GLANCE_PD, "held").strength(time_s) for at in script.glances_s))
+            skin = irises * float(
+                sum(Act("", at, _GLANCE_S, _GLANCE_PD, "held").strength(time_s) for at in script.glances_s)
+            )
             for act in acts:
                 if act.onset_s < time_s < act.onset_s + act.duration_s:
                     skin += float(act.strength(time_s)) * self.field(act.action, act.side)
             waves = np.sin(2 * np.pi * rates * time_s + phases).sum(1) / 1.5
             nod = sum(Act("", at, _NOD_S, _NOD_RADIANS).strength(time_s) for at in script.nods_s)
-            lit = cv2.convertScaleAbs(self.picture(skin, waves[:6] * reach + nod * np.array((0, 1, 0, 0, 0, 0.8))), alpha=1 + script.flicker * waves[6])
+            lit = cv2.convertScaleAbs(
+                self.picture(skin, waves[:6] * reach + nod * np.array((0, 1, 0, 0, 0, 0.8))),
+                alpha=1 + script.flicker * waves[6],
+            )
             top, left = rng.integers(64, size=2)
             yield cv2.add(lit, noise[top : top + self.size[1], left : left + self.size[0]], dtype=cv2.CV_8U)
 

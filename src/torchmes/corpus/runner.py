@@ -13,8 +13,17 @@ from torchmes.corpus.device_pool import DevicePool
 from torchmes.corpus.recording import Recording
 from torchmes.corpus.worker import CropWorker
 from torchmes.devices import devices, usable_cores
-from torchmes.errors import InputError, NoFaceError, OutputError, SettingsError, TooShortError, TorchmesError, WeightsError
+from torchmes.errors import (
+    InputError,
+    NoFaceError,
+    OutputError,
+    SettingsError,
+    TooShortError,
+    TorchmesError,
+    WeightsError,
+)
 from torchmes.face.weights import DETECTOR, model_file
+from torchmes.io.sources import rough_length
 from torchmes.motion.chunk import Chunk
 from torchmes.motion.record import Motion, Seen
 from torchmes.motion.settings import Extraction
@@ -52,7 +61,11 @@ def extract_all(
     missing: dict[Recording, Path | None] = {}
     for recording in recordings:
         try:
-            path = store and store.path_for(recording.path, settings, fps=recording.fps, landmarks=recording.landmarks)
+            path = (
+                store.path_for(recording.path, settings, fps=recording.fps, landmarks=recording.landmarks)
+                if store
+                else None
+            )
         except InputError as error:
             resources.progress(recording.name, 1)
             yield Failure(recording.name, error)
@@ -114,7 +127,8 @@ def _extract_missing(
         videos = ThreadPoolExecutor(at_once)
         stack.callback(videos.shutdown, cancel_futures=True)
         stack.callback(pool.cancelled.set)
-        futures = {videos.submit(extract, recording): recording for recording in sorted(missing, key=length_of, reverse=True)}
+        longest_first = sorted(missing, key=lambda recording: -rough_length(recording.path))
+        futures = {videos.submit(extract, recording): recording for recording in longest_first}
         results = {futures[future]: future.result() for future in as_completed(futures)}
     # Results wait on disk until here, where torch has all its threads back.
     for recording in missing:
@@ -122,15 +136,12 @@ def _extract_missing(
         yield replace(load_motion(result), video=recording.name) if isinstance(result, Path) else result
 
 
-def length_of(recording: Recording) -> int:
-    """About how many frames a recording has, from its header or its listing; 0 if it cannot be read."""
-    from torchmes.io.sources import rough_length
-
-    return rough_length(recording.path)
-
-
 def _assembled(
-    recording: Recording, chunks: Generator[Chunk, None, None], pool: DevicePool, settings: Extraction, resources: Resources
+    recording: Recording,
+    chunks: Generator[Chunk, None, None],
+    pool: DevicePool,
+    settings: Extraction,
+    resources: Resources,
 ) -> Motion:
     futures = []
     with closing(chunks):
@@ -149,7 +160,9 @@ def _assembled(
 def _check(motion: Motion, path: Path) -> None:
     needed_s = (max(motion.lags) + 1) / motion.rate_hz
     if len(motion) <= max(motion.lags):
-        raise TooShortError(f"{path}: is too short: {len(motion) / motion.rate_hz:.2f} s, where the lag needs {needed_s:.2f} s")
+        raise TooShortError(
+            f"{path}: is too short: {len(motion) / motion.rate_hz:.2f} s, where the lag needs {needed_s:.2f} s"
+        )
     if not (motion.seen == Seen.FACE).any():
         if most := int(motion.faces.max()):
             raise NoFaceError(f"{path}: face {motion.settings.face} was asked for, but it shows at most {most}")

@@ -43,7 +43,9 @@ class Act:
 
     @property
     def rise_s(self) -> float:
-        return {"held": min(0.3 * self.duration_s, 0.4), "snap": 0.25 * self.duration_s}.get(self.profile, 0.42 * self.duration_s)
+        return {"held": min(0.3 * self.duration_s, 0.4), "snap": 0.25 * self.duration_s}.get(
+            self.profile, 0.42 * self.duration_s
+        )
 
     def strength(self, time_s: float) -> float:
         fall_s = self.rise_s if self.profile == "held" else self.duration_s - self.rise_s
@@ -83,7 +85,9 @@ class Script:
             profile = PROFILES[rng.integers(len(PROFILES))]
             expressions.append(Act(str(rng.choice(actions)), time_s, length_s, amplitude, profile, side))
             time_s += length_s + rng.uniform(1.5, 4)
-        blinks, glances, nods = (tuple(np.sort(rng.uniform(0, duration_s, round(duration_s / every_s)))) for every_s in (4, 5, 12))
+        blinks, glances, nods = (
+            tuple(np.sort(rng.uniform(0, duration_s, round(duration_s / every_s)))) for every_s in (4, 5, 12)
+        )
         return cls(duration_s, tuple(expressions), blinks, glances, nods, seed=seed)
 
     def labels(self, video: str, fps: float) -> pd.DataFrame:

@@ -36,7 +36,8 @@ def one_to_one(events: np.ndarray, labels: np.ndarray) -> dict[int, int]:
     label_of: dict[int, int] = {}
     for label in choices:
         reached_from: dict[int, int] = {}
-        frontier, free = deque([label]), None
+        frontier = deque([label])
+        free: int | None = None
         while frontier and free is None:
             asking = frontier.popleft()
             for event in (event for event in choices[asking] if event not in reached_from):

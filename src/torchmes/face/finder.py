@@ -57,13 +57,15 @@ class FaceFinder:
 
     def detect(self, rgb: np.ndarray) -> list[np.ndarray]:
         """Boxes that may hold a near face, best first."""
-        return self._detect(rgb, _tiles(*rgb.shape[:2], 0))
+        return self._detect(rgb, _tiles(rgb, 0))
 
     @torch.inference_mode()
     def _detect(self, rgb: np.ndarray, tiles: np.ndarray) -> list[np.ndarray]:
         if not len(tiles):
             return []
-        outputs = [self._detector(cut_out(rgb, some, BlazeFace.SIZE)) for some in np.array_split(tiles, -(-len(tiles) // 8))]
+        outputs = [
+            self._detector(cut_out(rgb, some, BlazeFace.SIZE)) for some in np.array_split(tiles, -(-len(tiles) // 8))
+        ]
         boxes, scores = (torch.cat(parts).numpy() for parts in zip(*outputs, strict=True))
         boxes = np.concatenate((to_picture(boxes[..., :3], tiles, BlazeFace.SIZE), boxes[..., 3:]), axis=-1)
         likely = scores > _MIN_DETECTION_SCORE
@@ -83,7 +85,7 @@ class FaceFinder:
             if level > 1 and meshes:
                 break
             around = near[None] * (1, 1, _TILE_SHRINK, 0) if near is not None and not level else np.empty((0, 4))
-            for box in self._detect(rgb, np.r_[_tiles(*rgb.shape[:2], level), around]):
+            for box in self._detect(rgb, np.r_[_tiles(rgb, level), around]):
                 known = [mesh_box(mesh) for mesh in meshes]
                 if any(same_place(box, other) for other in known) or (mesh := self.fit(rgb, box)) is None:
                     continue
@@ -92,8 +94,9 @@ class FaceFinder:
         return sorted(meshes, key=lambda mesh: -mesh_box(mesh)[2])
 
 
-def _tiles(height: int, width: int, level: int) -> np.ndarray:
+def _tiles(rgb: np.ndarray, level: int) -> np.ndarray:
     """Level 0 is the whole picture; the next are ever smaller, overlapping tiles."""
+    height, width = rgb.shape[:2]
     side = max(height, width) / _TILE_SHRINK**level
     if level and side < _SMALLEST_TILE_PX:
         return np.empty((0, 4))

@@ -6,7 +6,11 @@ import torch.nn.functional as F
 from numba import njit
 from torch import Tensor
 
-_YIQ = ((0.29889531, 0.58662247, 0.11448223), (0.59597799, -0.27417610, -0.32180189), (0.21147017, -0.52261711, 0.31114694))
+_YIQ = (
+    (0.29889531, 0.58662247, 0.11448223),
+    (0.59597799, -0.27417610, -0.32180189),
+    (0.21147017, -0.52261711, 0.31114694),
+)
 _WEIGHTS = (0.5053, 0.299, 0.1957)
 _LARGEST_DISTANCE = 35215
 _NEIGHBOURS = tuple((dx, dy) for dx in (-1, 0, 1) for dy in (-1, 0, 1) if dx or dy)  # ties go to the first
@@ -45,7 +49,11 @@ _kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 @_kernel
 def _channel(colour: int, row: tuple[float, float, float]) -> float:
-    return float(np.int32(colour & 255)) * row[0] + float(np.int32(colour >> 8 & 255)) * row[1] + float(np.int32(colour >> 16)) * row[2]
+    return (
+        float(np.int32(colour & 255)) * row[0]
+        + float(np.int32(colour >> 8 & 255)) * row[1]
+        + float(np.int32(colour >> 16)) * row[2]
+    )
 
 
 @_kernel
@@ -100,7 +108,9 @@ def _mismatch(a: np.ndarray, b: np.ndarray, limit: float) -> int:
     inner, doubtful = differs[stride + 1 :], np.empty(len(flat) - 2 * stride - 2, np.bool_)
     count = 0
     for i in range(len(doubtful)):
-        beside = above[i] | above[i + 1] | above[i + 2] | level[i] | level[i + 2] | below[i] | below[i + 1] | below[i + 2]
+        beside = (
+            above[i] | above[i + 1] | above[i + 2] | level[i] | level[i + 2] | below[i] | below[i + 1] | below[i + 2]
+        )
         doubtful[i] = inner[i] & beside
         count += inner[i]
     for i in range(len(doubtful)):

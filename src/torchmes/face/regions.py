@@ -46,7 +46,7 @@ REGIONS = (
     Region("left_nose_wing", (358, 429)),
     Region("right_mouth_corner", (61,)),
     Region("left_mouth_corner", (291,)),
-    Region("upper_lip", (0,)),
+    Region("upper_lip", (0, 164)),
     Region("lower_lip", (17,)),
     Region("chin", (200,)),
     Region("right_eye", (159, 145, 158, 160)),
@@ -58,6 +58,9 @@ REGIONS = (
 """The paper's 15, its nose tip, and two cheeks for the default spotter."""
 REGION_NAMES = tuple(region.name for region in REGIONS)
 BROWS, EXPRESSIVE, EYES, PAPER_REGIONS, NOSE_TIP = slice(0, 6), slice(0, 13), slice(13, 15), slice(0, 15), 15
+CHIN, CHEEKS = 12, slice(16, 18)
+MOVING = [*range(13), 16, 17]
+"""The regions that an expression is told by: not the eyes, and not the nose tip."""
 
 _REGION_MEANS = np.stack([np.bincount(region.points, minlength=468) / len(region.points) for region in REGIONS])
 
@@ -72,7 +75,7 @@ def _steady_points() -> np.ndarray:
     x, y, _ = TEMPLATE.T
     centres = np.delete(region_centres(TEMPLATE), [NOSE_TIP, NOSE_TIP + 1, NOSE_TIP + 2], axis=0)
     clear = np.linalg.norm(TEMPLATE[:, None, :2] - centres[:, :2], axis=-1).min(1) > 0.16
-    off_eyes = np.hypot((np.abs(x) - 0.5) / 0.3, (y + 0.03) / 0.19) > 1
+    off_eyes = np.hypot((np.abs(x) - 0.5) / 0.33, y / 0.3) > 1
     off_mouth = (y < 0.8) | (np.abs(x) > 0.7)
     usable = np.flatnonzero(clear & off_eyes & off_mouth & (x >= 0) & (x < 0.92) & (y > -0.62) & (y < 1.1))
     spread: list[int] = []

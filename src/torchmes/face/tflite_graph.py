@@ -10,7 +10,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-_DTYPES = {tflite.TensorType.FLOAT32: np.float32, tflite.TensorType.FLOAT16: np.float16, tflite.TensorType.INT32: np.int32}
+_DTYPES = {
+    tflite.TensorType.FLOAT32: np.float32,
+    tflite.TensorType.FLOAT16: np.float16,
+    tflite.TensorType.INT32: np.int32,
+}
 
 
 class _Function(nn.Module):
@@ -41,7 +45,7 @@ class TFLiteGraph(nn.Module):
             self.layers.append(_layer(name, [value for value in values.values() if value is not None], *shapes))
             self._wiring.append(([i for i in inputs if values[i] is None], output))
         self._last_use = {i: step for step, (inputs, _) in enumerate(self._wiring) for i in inputs}
-        self.requires_grad_(False).eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.requires_grad_(False).eval().to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> list[Tensor]:
         values = {self._input: images.contiguous(memory_format=torch.channels_last)}
@@ -76,7 +80,9 @@ def _layer(name: str, constants: list[Tensor], in_shape: list[int], out_shape: l
         case "ADD":
             return _Function(torch.add)
         case "PAD":
-            return _Function(lambda x: F.pad(x.permute(0, 2, 3, 1), (0, out_shape[3] - in_shape[3])).permute(0, 3, 1, 2))
+            return _Function(
+                lambda x: F.pad(x.permute(0, 2, 3, 1), (0, out_shape[3] - in_shape[3])).permute(0, 3, 1, 2)
+            )
         case "RESHAPE":
             return _Function(lambda x: x.permute(0, 2, 3, 1).reshape(len(x), *out_shape[1:]))
         case "CONCATENATION":

@@ -1,6 +1,9 @@
 """Writing files so that a crash never leaves half of one."""
 
+import hashlib
 import os
+import re
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +12,7 @@ from pathlib import Path
 from torchmes.errors import OutputError
 
 PARTIAL_PREFIX = ".partial-"
+_LONGEST_NAME_BYTES = 200
 
 
 @contextmanager
@@ -35,3 +39,24 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode("utf-8", "backslashreplace"))
+
+
+def file_name(video: str, suffix: str) -> str:
+    """A file name of its own for each video's name, which cannot leave its folder.
+
+    >>> file_name("s1/a b", ".npy"), file_name("..", ".npy")
+    ('s1%2Fa b.npy', '%2E..npy')
+    """
+    safe = re.sub(r'^\.|[\x00-\x1f/\\:*?"<>|%]', lambda found: f"%{ord(found[0]):02X}", video)
+    if len(encoded := os.fsencode(safe)) > _LONGEST_NAME_BYTES:
+        safe = f"{safe[: _LONGEST_NAME_BYTES // 5]}-{hashlib.sha256(encoded).hexdigest()[:16]}"
+    return safe + suffix
+
+
+def check_writable(folder: Path) -> None:
+    """Fail before the work, not after it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OutputError(f"{folder}: cannot be written ({error.strerror})") from error

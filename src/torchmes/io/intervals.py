@@ -6,11 +6,28 @@ from pathlib import Path
 import pandas as pd
 
 from torchmes.errors import InputError
-from torchmes.io.tables import read_table
+from torchmes.io.tables import Table, read_table
 
 VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".flv", ".3gp", ".mxf"}
+    {
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".avi",
+        ".mkv",
+        ".webm",
+        ".mpg",
+        ".mpeg",
+        ".ts",
+        ".mts",
+        ".m2ts",
+        ".wmv",
+        ".flv",
+        ".3gp",
+        ".mxf",
+    }
 )
+REQUIRED_COLUMNS = ("video", "kind", "onset", "offset")
 _KIND_SPELLINGS = {"micro": r"micro.*|me", "macro": r"macro.*|mae"}
 _LAST_FRAME = 10**9
 
@@ -25,7 +42,10 @@ def kinds_of(text: pd.Series) -> pd.Series:
 
 def read_intervals(path: Path) -> pd.DataFrame:
     """`video, kind, onset, offset` from a CSV file, with its `subject` and `apex` if it has them."""
-    table = read_table(path, required=("video", "kind", "onset", "offset"))
+    return intervals_of(read_table(path, required=REQUIRED_COLUMNS))
+
+
+def intervals_of(table: Table) -> pd.DataFrame:
     intervals = pd.DataFrame({"video": table.names("video"), "kind": kinds_of(table.text("kind"))})
     table.refuse(intervals.video == "", "video", "is blank")
     table.refuse(intervals.kind == "", "kind", "is neither micro nor macro")

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -73,7 +73,7 @@ class Table:
     def refuse(self, wrong: pd.Series, name: str, cause: str) -> None:
         """Raise for the first row that is `wrong`, if there is one."""
         if wrong.any():
-            line = wrong.idxmax()
+            line = wrong.index[wrong.to_numpy(bool)][0]
             raise InputError(f"{self.path}, line {line}: {name} {self.text(name)[line]!r} {cause}")
 
 
@@ -89,7 +89,9 @@ def read_table(path: Path, *, required: Sequence[str] = (), is_header: HeaderTes
                 return Table(path, _cells(path, text, separator, skipped))
             lacking = min(lacking, missing, key=len)
     columns = ", ".join(name for name in required if plain_name(name) in lacking)
-    raise InputError(f"{path}: has no header with the column(s) {columns}" if columns else f"{path}: has no known header")
+    raise InputError(
+        f"{path}: has no header with the column(s) {columns}" if columns else f"{path}: has no known header"
+    )
 
 
 def _read_text(path: Path) -> str:
@@ -108,17 +110,21 @@ def _read_text(path: Path) -> str:
 
 def _cells(path: Path, text: str, separator: str, skipped: int) -> pd.DataFrame:
     reader = csv.reader(islice(io.StringIO(text), skipped, None), delimiter=separator, skipinitialspace=True)
-    rows: dict[int, list[str]] = {}
     try:
-        header = [name.strip() for name in next(reader)]
-        for raw in reader:
-            row, line = [cell.strip() for cell in raw], skipped + reader.line_num
-            if any(row[len(header) :]):
-                raise InputError(f"{path}, line {line}: has {len(row)} values under {len(header)} column names")
-            if any(row) and row != header:
-                rows[line] = row[: len(header)] + [""] * (len(header) - len(row))
+        return cells_under_header(path, ((skipped + reader.line_num, row) for row in reader))
     except csv.Error as error:
         raise InputError(f"{path}, line {skipped + reader.line_num}: {error}") from error
+
+
+def cells_under_header(path: Path, lines: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
+    """`Table.cells` from numbered lines, of which the first is the header."""
+    header, rows = [name.strip() for name in next(lines)[1]], {}
+    for line, raw in lines:
+        row = [cell.strip() for cell in raw]
+        if any(row[len(header) :]):
+            raise InputError(f"{path}, line {line}: has {len(row)} values under {len(header)} column names")
+        if any(row) and row != header:
+            rows[line] = row[: len(header)] + [""] * (len(header) - len(row))
     if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise InputError(f"{path}: has more than one column named {twice[0]!r}")
     cells = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
@@ -128,10 +134,10 @@ def _cells(path: Path, text: str, separator: str, skipped: int) -> pd.DataFrame:
 def csv_text(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a quote before it."""
     guarded = {
-        name: column.replace(f"^(?={_FORMULA})", "'", regex=True)
+        str(name): column.replace(f"^(?={_FORMULA})", "'", regex=True)
         for name, column in table.select_dtypes(exclude=["number", "bool"]).items()
     }
-    return table.assign(**guarded).to_csv(index=False, lineterminator="\n")  # type: ignore[misc]
+    return table.assign(**guarded).to_csv(index=False, lineterminator="\n")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

@@ -9,7 +9,7 @@ from torch import Tensor
 from torchmes.motion.record import Motion
 from torchmes.signal.ragged import Ragged
 
-MAX_BATCH_ROWS = 300_000
+MAX_BATCH_ROWS, MAX_BATCH_VIDEOS = 300_000, 256
 
 
 class Batch:
@@ -45,7 +45,7 @@ def batches(motions: Iterable[Motion], device: torch.device | str = "cpu") -> It
     for motion in motions:
         waiting.setdefault(motion.lags, []).append(motion)
         rows[motion.lags] = rows.get(motion.lags, 0) + len(motion)
-        if rows[motion.lags] >= MAX_BATCH_ROWS:
+        if rows[motion.lags] >= MAX_BATCH_ROWS or len(waiting[motion.lags]) >= MAX_BATCH_VIDEOS:
             rows[motion.lags] = 0
             yield Batch(waiting.pop(motion.lags), device)
     yield from (Batch(group, device) for group in waiting.values())

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from torchmes.face.regions import CROP_PX, REGIONS
 from torchmes.flow.methods import flow_method
+from torchmes.motion.appearance import appearance, unlikeness
 from torchmes.motion.chunk import Chunk
 from torchmes.motion.record import THUMBNAIL_PX, Motion
 from torchmes.motion.reduce import even_light, reduce_flow
@@ -42,7 +43,9 @@ class Measurer:
 
     def _sent(self, parts: list[np.ndarray]) -> Tensor:
         first = torch.from_numpy(parts[0])
-        staged = torch.empty((sum(map(len, parts)), *first.shape[1:]), dtype=first.dtype, pin_memory=self.device.type == "cuda")
+        staged = torch.empty(
+            (sum(map(len, parts)), *first.shape[1:]), dtype=first.dtype, pin_memory=self.device.type == "cuda"
+        )
         np.concatenate(parts, out=staged.numpy())
         return staged.to(self.device, non_blocking=True)
 
@@ -51,7 +54,9 @@ class Measurer:
         return even_light(crops[:, None]) if self._settings.even_light else crops[:, None] / 255
 
     def _measure(self, chunks: Sequence[Chunk]) -> list[dict[str, Tensor]]:
-        crops, points, in_view = (self._sent([chunk.rows[name] for chunk in chunks]) for name in ("crops", "points", "in_view"))
+        crops, points, in_view = (
+            self._sent([chunk.rows[name] for chunk in chunks]) for name in ("crops", "points", "in_view")
+        )
         offsets = np.cumsum([0, *map(len, chunks)])
         pairs = [
             np.c_[ends - lag + offset, ends + offset, np.full_like(ends, place)]
@@ -67,12 +72,17 @@ class Measurer:
         prepared = self._flow.prepare(images)
         for batch in self._sent(pairs).split(self.pairs_per_batch) if sum(map(len, pairs)) else ():
             first, second, place = batch.unbind(1)
-            flow = self._flow.between(*([level.index_select(0, rows) for level in prepared] for rows in (first, second)))
+            flow = self._flow.between(
+                *([level.index_select(0, rows) for level in prepared] for rows in (first, second))
+            )
             before, after = images.index_select(0, first), images.index_select(0, second)
             reduced = reduce_flow(flow, before, after, points[first], in_view[first])
             for name, values in (reduced | {"paired": torch.ones_like(first, dtype=torch.bool)}).items():
                 fields[name][second, place] = values
         fields["thumbnail"] = F.avg_pool2d(crops.float(), CROP_PX // THUMBNAIL_PX).round().byte()
+        upper_face = appearance(fields["thumbnail"])[:, : THUMBNAIL_PX // 2]
+        fields["change"] = F.pad(unlikeness(upper_face[1:], upper_face[:-1]), (1, 0))
+        fields["change"][offsets[:-1].tolist()] = 0
         fields["centres"], fields["in_view"] = points[:, : len(REGIONS), :2], in_view[:, : len(REGIONS)]
 
         fields = {name: values.cpu() for name, values in fields.items()}

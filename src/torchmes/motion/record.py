@@ -58,6 +58,8 @@ class Motion:
     """`(T, R)`: whether a region lies inside both the picture and the crop."""
     thumbnail: Tensor
     """`(T, 16, 16)` uint8: the crop, for telling when something covers the face."""
+    change: Tensor
+    """`(T,)`: how unlike the row before the upper face looks, from 0 to about 1."""
 
     paired: Tensor
     """`(T, L)`"""
@@ -85,7 +87,7 @@ class Motion:
     @staticmethod
     def row_shapes(lags: int) -> dict[str, tuple[int, ...]]:
         regions = len(REGIONS)
-        return dict.fromkeys(("frame", "time_s", "seen", "track", "faces"), ()) | {
+        return dict.fromkeys(("frame", "time_s", "seen", "track", "faces", "change"), ()) | {
             "box": (4,),
             "landmarks": (68, 3),
             "centres": (regions, 2),

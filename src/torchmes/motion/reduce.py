@@ -13,15 +13,16 @@ _BLOCK_STEP_PX = 2
 _BLOCK_SAMPLES = (20, 16)  # down and across
 BLOCK_SIZE_PX = tuple(_BLOCK_STEP_PX * samples for samples in _BLOCK_SAMPLES)
 BLOCKS_CORNER_PX = tuple((CROP_PX - 3 * size) // 2 for size in BLOCK_SIZE_PX)
-_FLAT_CONTRAST = 0.02
+_CONTRAST = 4
+_FLAT_CONTRAST = 0.04
 
 
 def even_light(crops: Tensor) -> Tensor:
-    """`(B, 1, H, W)` uint8 crops over their local brightness, as floats around 0.5."""
+    """`(B, 1, H, W)` uint8 crops over their local brightness, in [0, 1]. Faint skin texture is stretched."""
     crops = crops.float()
     coarse = F.avg_pool2d(F.pad(F.avg_pool2d(crops, 4), (3, 3, 3, 3), mode="replicate"), 4, stride=1)
     brightness = F.interpolate(F.avg_pool2d(coarse, 4, stride=1) + 1, crops.shape[2:], mode="bilinear")
-    return (0.5 * crops / brightness).clamp_(max=1)
+    return (crops + 1).div_(brightness).log_().mul_(_CONTRAST).sigmoid_()
 
 
 def _sample(images: Tensor, points: Tensor) -> Tensor:
@@ -41,7 +42,8 @@ def reduce_flow(flow: Tensor, first: Tensor, second: Tensor, points: Tensor, in_
     lattice = points[:, :regions, None, :2] + torch.cartesian_prod(steps, steps)
     in_regions = _sample(flow, lattice)
     region_mdmo, _ = mdmo(in_regions[:, 0], in_regions[:, 1])
-    block_mdmo, block_counts = mdmo(*_in_blocks(flow).unbind(1), _outside_regions(points[:, PAPER_REGIONS, :2]))
+    in_blocks = _in_blocks(flow)
+    block_mdmo, block_counts = mdmo(in_blocks[:, 0], in_blocks[:, 1], _outside_regions(points[:, PAPER_REGIONS, :2]))
 
     on_face = torch.cat((points[..., :2] - CROP_PX / 2, points[..., 2:]), dim=-1) / PX_PER_PD
     steady = _sample(flow, points[:, regions:, None, :2])[..., 0].transpose(1, 2) / PX_PER_PD
@@ -55,7 +57,7 @@ def reduce_flow(flow: Tensor, first: Tensor, second: Tensor, points: Tensor, in_
         "block_mdmo": block_mdmo.transpose(1, 2) / PX_PER_PD,
         "block_counts": block_counts.transpose(1, 2),
         "head": head,
-        "head_error": unexplained.sort(1).values[:, unexplained.shape[1] // 2],
+        "head_error": unexplained.kthvalue(unexplained.shape[1] // 2).values,
         "local": in_regions.mean(-1).transpose(1, 2) / PX_PER_PD - explained[:, :regions],
         "mismatch": _variance(after - before) / (_variance(before) + _variance(after) + _FLAT_CONTRAST**2),
     }

@@ -1,9 +1,10 @@
 """Closed intervals of whole numbers, as `(N,)` tensors of starts and ends."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from torchmes.signal.ragged import Ragged
+from torchmes.signal.ragged import Ragged, group_reduce
 
 
 def iou(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> Tensor:
@@ -56,11 +57,35 @@ def touches(start: Tensor, end: Tensor, marked: Tensor) -> Tensor:
     return before[end] - before[start] + marked[start] > 0
 
 
-def runs(labels: Tensor) -> tuple[Tensor, Tensor]:
-    """The stretches of `(T,)` over which the label stays the same.
+def heaviest_disjoint(start: Tensor, end: Tensor, weight: Tensor) -> Tensor:
+    """The indices, in order of time, of the intervals that share no point and weigh most together.
 
-    >>> runs(torch.tensor([4, 4, 0, 4]))
-    (tensor([0, 2, 3]), tensor([1, 2, 3]))
+    >>> heaviest_disjoint(torch.tensor([0, 2, 5]), torch.tensor([3, 6, 8]), torch.tensor([2.0, 3.0, 2.0]))
+    tensor([0, 2])
     """
-    layout = Ragged(labels.unique_consecutive(return_counts=True)[1], len(labels))
-    return layout.starts, layout.ends
+    if not len(start):
+        return start
+    order = start.argsort(stable=True)
+    start, end, weight = start[order], end[order], weight[order].double()
+    cluster = F.pad((start[1:] > end.cummax(0).values[:-1]).cumsum(0), (1, 0))
+    count = int(cluster[-1]) + 1
+    # Whole numbers make sums exact. Each cluster's lie above those of the one before, so one cummax serves all.
+    units = (weight / group_reduce(weight, cluster, count, "sum")[cluster] * 2**30).long() + 1
+    floor = cluster * 2**32
+    by_end = end.argsort(stable=True)
+    ended = torch.searchsorted(end[by_end], start)
+    best = floor + units
+    while True:  # each round lets chains grow by one interval
+        top, top_at = best[by_end].cummax(0)
+        earlier = F.pad(top, (1, 0))[ended]
+        if torch.equal(best, grown := earlier.maximum(floor) + units):
+            break
+        best = grown
+    index = torch.arange(len(start), device=start.device)
+    previous = torch.where(earlier > floor, by_end[top_at[ended - 1]], index)
+    chosen = torch.zeros_like(index, dtype=torch.bool)
+    chosen[by_end[top_at[cluster.bincount().cumsum(0) - 1]]] = True
+    for _ in range(len(start).bit_length()):
+        chosen[previous[chosen]] = True
+        previous = previous[previous]
+    return order[chosen]

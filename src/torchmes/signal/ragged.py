@@ -6,7 +6,10 @@ from functools import cached_property
 from typing import Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
+
+_MEDIAN_SAMPLES = 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,12 @@ class Ragged:
     @classmethod
     def of(cls, lengths: Sequence[int], device: torch.device | str = "cpu") -> Self:
         return cls(torch.tensor(lengths, dtype=torch.long, device=device), sum(lengths))
+
+    @classmethod
+    def of_runs(cls, *labels: Tensor) -> Self:
+        """One sequence for each stretch over which all `(T,)` labels stay the same."""
+        changes = torch.stack([label[1:] != label[:-1] for label in labels]).any(0)
+        return cls(F.pad(changes.cumsum(0), (1, 0)).bincount(), len(labels[0]))
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -43,19 +52,55 @@ class Ragged:
         return torch.repeat_interleave(self.lengths, output_size=self.total)
 
     @cached_property
+    def first(self) -> Tensor:
+        """`(total,)`: where each position's sequence starts."""
+        return self.starts[self.owner]
+
+    @cached_property
+    def last(self) -> Tensor:
+        return self.ends[self.owner]
+
+    @cached_property
     def position(self) -> Tensor:
         """`(total,)`: each position within its own sequence."""
-        return torch.arange(self.total, device=self.lengths.device) - self.starts[self.owner]
+        return torch.arange(self.total, device=self.lengths.device) - self.first
 
     def shifted(self, by: int | Tensor) -> Tensor:
         """`(total,)`: the position `by` later, held inside its sequence."""
-        return self.starts[self.owner] + (self.position + by).clamp_min(0).minimum(self.lengths[self.owner] - 1)
+        return (torch.arange(self.total, device=self.lengths.device) + by).clamp(self.first, self.last)
 
     def sum(self, values: Tensor) -> Tensor:
         """`(total, ...)` to `(sequences, ...)`."""
         return torch.segment_reduce(values, "sum", lengths=self.lengths, unsafe=True)
 
+    def sample(self, counted: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        """`(sequences, size)` evenly spaced positions among each sequence's `counted` ones, and how many those are."""
+        rank = counted.cumsum(0)
+        before = rank[self.starts] - counted[self.starts].long()
+        count = rank[self.ends] - before
+        wanted = before[:, None] + count[:, None] * torch.arange(1, 2 * size, 2, device=rank.device) // (2 * size)
+        return torch.searchsorted(rank, wanted, right=True).minimum(self.ends[:, None]), count
+
+    def median(self, values: Tensor, counted: Tensor) -> Tensor:
+        """`(total, C)` to `(sequences, C)`, over a sample of the `counted` positions. None counted gives zero."""
+        rows, count = self.sample(counted, _MEDIAN_SAMPLES)
+        return values[rows].median(1).values * (count > 0)[:, None]
+
 
 def group_reduce(values: Tensor, group: Tensor, count: int, how: str) -> Tensor:
     """`sum`, `mean`, `amin` or `amax` of `(N,)` values per group. An empty group gives zero."""
     return values.new_zeros(count).scatter_reduce_(0, group, values, how, include_self=False)
+
+
+class RunningMean:
+    """Means of `(T, C)` values over any ranges of rows, each in constant time."""
+
+    def __init__(self, values: Tensor) -> None:
+        self._sums = F.pad(values, (0, 0, 1, 0)).double().cumsum_(0)
+
+    def __call__(self, first: Tensor, last: Tensor, column: Tensor | None = None) -> Tensor:
+        """From `first` to `last` inclusive: `(N, C)`, or the shape of `first` if each has its own `column`."""
+        if column is None:
+            totals = self._sums.index_select(0, last + 1).sub_(self._sums.index_select(0, first))
+            return totals.float().div_((last - first + 1)[:, None])
+        return (self._sums[last + 1, column] - self._sums[first, column]).float() / (last - first + 1)

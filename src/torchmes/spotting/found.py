@@ -12,7 +12,8 @@ from torchmes.events import EVENT_COLUMNS, KINDS, UNUSABLE_COLUMNS, Events
 from torchmes.face.regions import REGION_NAMES
 from torchmes.motion.batch import Batch
 from torchmes.motion.visibility import REASONS
-from torchmes.signal.intervals import runs, touches
+from torchmes.signal.intervals import touches
+from torchmes.signal.ragged import Ragged
 from torchmes.spotting.words import movement_in_words
 
 EXTENTS = ("whole", "start not seen", "end not seen", "no return")
@@ -68,7 +69,11 @@ def to_events(batch: Batch, found: Found, hidden: Tensor) -> Events:
         movement=[movement_in_words(moves) for moves in vectors],
         extent=np.array(EXTENTS)[found.extent.cpu().numpy()],
     )
-    start, end = runs(hidden + len(REASONS) * batch.layout.owner)
-    start, end = start[hidden[start] > 0], end[hidden[start] > 0]
-    unusable = pd.DataFrame(_placed(batch, onset=start, offset=end) | {"reason": np.array(REASONS)[hidden[start].cpu().numpy()]})
-    return Events(table[list(EVENT_COLUMNS)].astype(EVENT_COLUMNS), unusable[list(UNUSABLE_COLUMNS)].astype(UNUSABLE_COLUMNS))
+    runs = Ragged.of_runs(hidden, batch.layout.owner)
+    start, end = (rows[hidden[runs.starts] > 0] for rows in (runs.starts, runs.ends))
+    unusable = pd.DataFrame(
+        _placed(batch, onset=start, offset=end) | {"reason": np.array(REASONS)[hidden[start].cpu().numpy()]}
+    )
+    return Events(
+        table[list(EVENT_COLUMNS)].astype(EVENT_COLUMNS), unusable[list(UNUSABLE_COLUMNS)].astype(UNUSABLE_COLUMNS)
+    )

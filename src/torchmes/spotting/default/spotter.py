@@ -1,1 +1,68 @@
-class DefaultSpotter: ...
+"""The default spotter: signed M-patterns in displacement, judged against each video's noise. It needs no training."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from torchmes.motion.batch import Batch
+from torchmes.signal.intervals import heaviest_disjoint
+from torchmes.spotting.default.candidates import Candidates, find_candidates
+from torchmes.spotting.default.ramps import Ramp, read_ramp
+from torchmes.spotting.default.settings import DefaultRules
+from torchmes.spotting.default.traces import trace
+from torchmes.spotting.found import EXTENTS, Found
+
+_TAKES_PART = 0.4  # of the largest region's movement
+_OVERSHADOWED = 0.15  # of a touching event's weight
+
+
+class DefaultSpotter:
+    def __init__(self, batch: Batch, hidden: Tensor) -> None:
+        self._rate_hz, self.traces = batch.rate_hz, trace(batch, hidden)
+
+    def _ramps(self, candidates: Candidates) -> tuple[Ramp, Ramp]:
+        """The fainter and the slower a movement, the more its trace is smoothed."""
+        rise, fall = (
+            read_ramp(
+                self.traces, candidates.action, rest, top, ((top - rest).abs() / (15 * candidates.score)).round().long()
+            )
+            for rest, top in ((candidates.before, candidates.top_first), (candidates.after, candidates.top_last))
+        )
+        return rise, fall
+
+    def __call__(self, rules: DefaultRules) -> Found:
+        candidates = find_candidates(self.traces, rules, self._rate_hz)
+        rise, fall = self._ramps(candidates)
+        # The rest between two expressions looks like the opposite action, but explains only half as much as they do.
+        chosen = candidates.where(
+            heaviest_disjoint(rise.low.round().long(), fall.low.round().long(), candidates.weight)
+        )
+        chosen = chosen.where(~self._overshadowed(chosen))
+        rise, fall = self._ramps(chosen)
+        start, end = rise.foot.round().long(), fall.foot.round().long()
+        border = ((end[:-1] + start[1:]) // 2).clamp(fall.low[:-1].round().long(), rise.low[1:].round().long() - 1)
+        start[1:], end[:-1] = start[1:].maximum(border + 1), end[:-1].minimum(border)
+        apex = ((rise.high + fall.high) / 2).round().long().clamp(start, end)
+
+        vectors = self._movement(chosen, start, end, rise.peak, fall.peak)
+        lasting = (end - start) / self._rate_hz[start] > rules.longest_micro_s
+        is_macro = lasting | (vectors.norm(dim=2).amax(1) > rules.largest_micro_pd) | (chosen.extent > 0)
+        return Found(start, apex, end, is_macro, chosen.score, vectors, chosen.extent)
+
+    def _overshadowed(self, events: Candidates) -> Tensor:
+        """What touches a far larger event is its overshoot, or an error of its flow."""
+        rise, fall = self._ramps(events)
+        stretch = self.traces.stretches.owner[events.before]
+        touching = (rise.foot[1:] - fall.foot[:-1] < self.traces.lag) & (stretch[1:] == stretch[:-1])
+        beside = F.pad(events.weight[1:] * touching, (0, 1)).maximum(F.pad(events.weight[:-1] * touching, (1, 0)))
+        return events.weight < _OVERSHADOWED * beside[: len(stretch)]
+
+    def _movement(self, events: Candidates, start: Tensor, end: Tensor, *peaks: Tensor) -> Tensor:
+        """`(N, R, 2)` from rest to the peak, for the regions that take part."""
+        displacement, actions = self.traces.displacement, self.traces.actions
+        peak = torch.where(actions[peaks[0], events.action] >= actions[peaks[1], events.action], *peaks)
+        first = torch.where(events.extent == EXTENTS.index("start not seen"), end, start)
+        last = torch.where(events.extent > EXTENTS.index("start not seen"), start, end)
+        vectors = displacement[peak] - (displacement[first] + displacement[last]) / 2
+        sizes = vectors.norm(dim=2, keepdim=True)
+        return vectors * (sizes >= _TAKES_PART * sizes.amax(1, keepdim=True))

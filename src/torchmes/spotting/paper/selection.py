@@ -84,5 +84,8 @@ def _merged(intervals: Intervals, above_iou: float) -> Intervals:
     group, count = overlap_groups(intervals.start, intervals.end, above_iou)
     sizes = group.bincount(minlength=count)
     start, apex, end = ((2 * group_reduce(rows, group, count, "sum") + sizes) // (2 * sizes) for rows in intervals[:3])
-    ddeg, height = group_reduce(intervals.ddeg, group, count, "sum"), group_reduce(intervals.height, group, count, "amax")
+    ddeg, height = (
+        group_reduce(intervals.ddeg, group, count, "sum"),
+        group_reduce(intervals.height, group, count, "amax"),
+    )
     return Intervals(start, apex, end, ddeg, height, _regions_of(group, count, intervals.regions))

@@ -53,5 +53,7 @@ class PaperSpotter:
             kept = select(combine_waves(waves, curves) if 2 in rules.steps else waves, curves, limits, rules)
             vectors = self.classified(lag, rules.states).less_nose(kept.apex) * kept.regions[..., None]
             is_macro = torch.full_like(kept.start, lag, dtype=torch.bool)
-            found.append(Found(kept.start, kept.apex, kept.end, is_macro, kept.ddeg, vectors, torch.zeros_like(kept.start)))
+            found.append(
+                Found(kept.start, kept.apex, kept.end, is_macro, kept.ddeg, vectors, torch.zeros_like(kept.start))
+            )
         return found

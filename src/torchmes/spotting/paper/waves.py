@@ -57,7 +57,11 @@ def combine_waves(waves: Waves, curves: Curves) -> Waves:
     single = (gap_before > k) & (gap_after > k)  # Eq. 4
 
     length, rise = end - start, peak - start
-    mirrored = torch.minimum(start + 2 * rise, peak - curves.row(peak) + curves.layout.ends[sequence % len(curves.layout)])
-    pair_end = torch.where(length <= k, end, torch.where((length <= 2 * k) & (rise <= k), mirrored, peak.roll(-1)))  # Eq. 3
+    mirrored = torch.minimum(
+        start + 2 * rise, peak - curves.row(peak) + curves.layout.ends[sequence % len(curves.layout)]
+    )
+    pair_end = torch.where(
+        length <= k, end, torch.where((length <= 2 * k) & (rise <= k), mirrored, peak.roll(-1))
+    )  # Eq. 3
     tallest = torch.where(leads, height.maximum(height.roll(-1)), height)
     return Waves(start, peak, torch.where(leads, pair_end, peak), tallest).where(leads | single)

@@ -1,0 +1,100 @@
+"""The one-call API."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import torch
+
+from torchmes.corpus.inputs import find_corpus
+from torchmes.corpus.runner import Failure, Resources, extract_all
+from torchmes.devices import devices
+from torchmes.errors import InputError
+from torchmes.events import Events
+from torchmes.motion.record import Motion
+from torchmes.runs.spot import faces_note
+from torchmes.settings import Settings, load_settings
+from torchmes.spotting.run import spot_motions
+
+AnyPath = str | PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `spot` and `extract`. Each means what the command's option of that name does."""
+
+    preset: str
+    config: AnyPath
+    settings: dict[str, Any]
+    """Single settings by dotted name, such as `{"paper.peak_deviations": 2}`."""
+    sensitivity: float
+    flow: str
+    face: int
+    fps: float
+    landmarks: AnyPath
+    device: str | torch.device
+    store: AnyPath
+    """A folder that keeps motion between calls. Without it, nothing is written."""
+    weights: AnyPath
+
+
+def _path(value: AnyPath | None) -> Path | None:
+    return None if value is None else Path(value)
+
+
+def _settings(options: Options) -> Settings:
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unknown option {min(unknown)!r}; the options are {', '.join(Options.__annotations__)}")
+    short = {name: options.get(name) for name in ("sensitivity", "flow", "face")}
+    return load_settings(options.get("preset"), _path(options.get("config")), options.get("settings") or {}, **short)
+
+
+def _motions(
+    paths: Sequence[AnyPath], settings: Settings, options: Options, *, only_one: bool = False
+) -> Iterator[Motion]:
+    corpus = find_corpus(
+        list(map(Path, paths)),
+        fps=options.get("fps"),
+        folder_fps=settings.folder_fps,
+        landmarks=_path(options.get("landmarks")),
+    )
+    if only_one and len(corpus.recordings) > 1:
+        raise InputError(f"{paths[0]}: holds {len(corpus.recordings)} videos; use torchmes.extract_many")
+    resources = Resources(
+        devices(options.get("device", "auto")), store=_path(options.get("store")), weights=_path(options.get("weights"))
+    )
+    for outcome in extract_all(corpus.recordings, settings.extraction, resources):
+        if isinstance(outcome, Failure):
+            raise outcome.error
+        for note in faces_note(outcome):
+            warnings.warn(note, stacklevel=3)
+        yield outcome
+
+
+def _listed(source: Any) -> list[Any]:
+    return [source] if isinstance(source, str | PathLike | Motion) else list(source)
+
+
+def extract(source: AnyPath, **options: Unpack[Options]) -> Motion:
+    """The `Motion` of one video file or folder of frames."""
+    (motion,) = _motions([source], _settings(options), options, only_one=True)
+    return motion
+
+
+def extract_many(source: AnyPath | Sequence[AnyPath], **options: Unpack[Options]) -> dict[str, Motion]:
+    """Each video's `Motion` by name, for a corpus or a list of inputs."""
+    motions = _motions(_listed(source), _settings(options), options)
+    return {motion.video: motion for motion in sorted(motions, key=lambda motion: motion.video)}
+
+
+def spot(source: AnyPath | Motion | Sequence[AnyPath] | Sequence[Motion], **options: Unpack[Options]) -> Events:
+    """Find expressions in a video, a folder of frames, a corpus, extracted `Motion`, or a list of these.
+
+    A bad input raises a `TorchmesError`, after the others have been extracted into the `store`.
+    """
+    settings, sources = _settings(options), _listed(source)
+    motions = [one for one in sources if isinstance(one, Motion)]
+    if paths := [one for one in sources if not isinstance(one, Motion)]:
+        motions += _motions(paths, settings, options)
+    return spot_motions(motions, settings, device=devices(options.get("device", "auto"))[0])

@@ -1,0 +1,70 @@
+"""The `torchmes` command. Each subcommand imports what it needs when it runs, so that help comes at once."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from torchmes import __version__
+from torchmes.cli import (
+    bench,
+    blendshapes,
+    compare,
+    demo,
+    extract,
+    intensity,
+    labels,
+    review,
+    score,
+    spot,
+    sweep,
+    train,
+    weights,
+)
+from torchmes.cli.console import complain
+from torchmes.errors import TorchmesError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    demo.demo,
+    spot.spot,
+    score.score,
+    labels.labels,
+    extract.extract,
+    sweep.sweep,
+    train.train,
+    compare.compare,
+    intensity.intensity,
+    review.review,
+    bench.bench,
+    weights.weights,
+):
+    app.command()(command)
+app.add_typer(blendshapes.app, name="blendshapes")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Find facial micro- and macro-expressions in long recordings.
+
+    \b
+      torchmes demo
+      torchmes spot interview.mp4 --out results
+      torchmes score results/events.csv labels.csv
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="torchmes")
+    except TorchmesError as error:
+        complain("error", error)
+        sys.exit(1)

@@ -1,0 +1,84 @@
+"""What the commands print."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    import pandas as pd
+
+    from torchmes.runs.results import Results
+
+SOME_FAILED = 3
+_EVENTS_SHOWN = 20
+
+
+def printable(text: object) -> str:
+    """A file's name must not steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def complain(level: str, message: object) -> None:
+    print(f"{level}: {printable(message)}", file=sys.stderr)
+
+
+def show_table(table: "pd.DataFrame", title: str = "") -> None:
+    cells = table.astype(object).fillna("").map(printable)
+    widths = [max(len(str(name)), *map(len, cells[name]), 0) for name in cells]
+    print(f"\n{title}" if title else "")
+    for row in (tuple(map(str, cells.columns)), *cells.itertuples(index=False)):
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+@contextmanager
+def progress_bar(videos: int) -> Iterator[Callable[[str, float], None]]:
+    """Yields what `Resources.progress` takes. Only a terminal shows the bar."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console, shares = Console(stderr=True), dict[str, float]()
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(f"Measuring {videos} video(s)", total=videos)
+
+        def update(video: str, share: float) -> None:
+            progress.advance(task, share - shares.get(video, 0))
+            shares[video] = share
+
+        yield update
+
+
+def exit_on_failures(failures: Mapping[str, str], *, done: int) -> None:
+    """Status 1 if nothing could be done, and 3 if only some of it."""
+    for cause in failures.values():
+        complain("error", cause)
+    if failures and done:
+        complain("error", f"{len(failures)} of {len(failures) + done} inputs could not be analysed")
+    if failures:
+        raise typer.Exit(SOME_FAILED if done else 1)
+
+
+def show_results(results: "Results", out: "Path", *, list_events: bool = True) -> None:
+    if results.inputs:
+        events, unusable = results.events.table, results.events.unusable
+        if list_events and 0 < len(events) <= _EVENTS_SHOWN:
+            show_table(
+                events[["video", "kind", "onset", "offset", "onset_s", "offset_s", "score", "movement"]].round(2)
+            )
+        if 0 < len(unusable) <= _EVENTS_SHOWN:
+            show_table(unusable.round(2), "Could not be analysed")
+        for title, table in results.score_tables().items():
+            if not title.startswith("Per "):
+                show_table(table, title)
+        micro = int((events.kind == "micro").sum())
+        files = [name for name in ("events.csv", "unusable.csv", "scores.csv", "report.html") if (out / name).exists()]
+        counts = f"{micro} micro, {len(events) - micro} macro, {len(unusable)} unusable stretch(es)"
+        print(f"\n{counts} in {len(results.inputs)} recording(s).")
+        print(f"Wrote {', '.join(files)} in {printable(out)}")
+    for note in results.notes:
+        complain("note", note)
+    exit_on_failures(results.failures, done=len(results.inputs))

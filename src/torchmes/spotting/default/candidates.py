@@ -1,0 +1,140 @@
+"""Signed M-patterns: an action's trace goes out, and comes back."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from torchmes.spotting.default.actions import COMMONNESS, PATTERNS
+from torchmes.spotting.default.scales import PULSE_STEPS, STEPS, Scale
+from torchmes.spotting.default.settings import DefaultRules
+from torchmes.spotting.default.traces import Traces
+from torchmes.spotting.found import EXTENTS
+
+_LEAST_RETURN = 0.45
+_MOVE_STEPS = 3
+_MOVE_FLOORS_PD = {2: 0.008, 6.5: 0.012}  # by the scales at which single moves are sought
+_LONE_MOVE_FACTOR = 1.4
+_RETURNS_TRIED = 6
+_SCORE_POWER = 2
+# Under a half each, so that a move and its return together outweigh the two apart.
+_CUT_OFF_WEIGHT, _NO_RETURN_WEIGHT = 0.35, 0.1
+
+
+class Candidates(NamedTuple):
+    """Rows at which an action is at rest `before`, at its top from `top_first` to `top_last`, and at rest `after`."""
+
+    action: Tensor
+    before: Tensor
+    top_first: Tensor
+    top_last: Tensor
+    after: Tensor
+    score: Tensor
+    """Its size over the least that counts there."""
+    weight: Tensor
+    """How much movement it explains, for choosing between candidates that overlap."""
+    extent: Tensor
+
+    def where(self, keep: Tensor) -> "Candidates":
+        return Candidates(*(part[keep] for part in self))
+
+
+def _made(action: Tensor, rows: tuple[Tensor, ...], score: Tensor, energy: Tensor, extent: str = "whole") -> Candidates:
+    weight = energy * PATTERNS.to(score).square().sum((1, 2))[action] * score.clamp_min(0) ** _SCORE_POWER
+    return Candidates(action, *rows, score, weight, torch.full_like(action, EXTENTS.index(extent)))  # type: ignore[call-arg]
+
+
+def find_candidates(traces: Traces, rules: DefaultRules, rate_hz: Tensor) -> Candidates:
+    least, finest, parts = 1 / rules.sensitivity, None, []
+    for step in STEPS:
+        scale = Scale(traces, step, finest)
+        finest = finest or scale
+        parts.append(_pulses(scale, least))
+        if step in _MOVE_FLOORS_PD:
+            change = scale.shifted(_MOVE_STEPS).sub_(scale.shifted(-_MOVE_STEPS))
+            out, back = _moves(scale, change, least), _moves(scale, -change, least)
+            parts += [_holds(scale, out, back, rules, rate_hz), *_lone_moves(scale, out, back, rules, rate_hz)]
+    candidates = Candidates(*map(torch.cat, zip(*parts, strict=True)))
+    return candidates.where(candidates.score >= least)
+
+
+def _pulses(scale: Scale, least: float) -> Candidates:
+    """Out and back within the scale. Asking for both ways cancels drift, so these can be faint."""
+    out, back = (scale.shifted(by).neg_().add_(scale.values) for by in (-PULSE_STEPS, PULSE_STEPS))
+    heights = torch.minimum((out + back).div_(2), out.minimum(back).mul_((1 + _LEAST_RETURN) / (2 * _LEAST_RETURN)))
+    index, action = scale.peaks(heights, least * scale.usual_limit)
+    height, top = heights[index, action], scale.rows[index]
+    score = height / torch.hypot(scale.usual_limit[scale.video[index], action], scale.doubt(index, action))
+    at_edge = scale.neighbour(index, PULSE_STEPS) - scale.neighbour(index, -PULSE_STEPS) < 2 * PULSE_STEPS
+    score /= 1 + 0.8 * at_edge  # a stretch's end has nothing to be averaged with
+    return _made(
+        action,
+        (scale.row(index, -PULSE_STEPS - 1), top, top, scale.row(index, PULSE_STEPS + 1)),
+        score,
+        height.square(),
+    )
+
+
+class _Moves(NamedTuple):
+    at: Tensor
+    action: Tensor
+    size: Tensor
+    limit: Tensor
+
+
+def _moves(scale: Scale, change: Tensor, least: float) -> _Moves:
+    """Where a trace rises, by action and then by time."""
+    usual = (2 * scale.usual_limit.square() + _MOVE_FLOORS_PD[scale.step] ** 2).sqrt()
+    index, action = scale.peaks(change, least * usual)
+    order = action.argsort(stable=True)
+    index, action = index[order], action[order]
+    return _Moves(
+        index, action, change[index, action], torch.hypot(usual[scale.video[index], action], scale.doubt(index, action))
+    )
+
+
+def _holds(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, rate_hz: Tensor) -> Candidates:
+    """A move, and one of the next few that undo it."""
+    following = torch.searchsorted(*(moves.action * scale.layout.total + moves.at for moves in (back, out)))
+    tried = following[:, None] + torch.arange(_RETURNS_TRIED, device=following.device)
+    i, j = (tried < len(back.at)).nonzero()[:, 0], tried[tried < len(back.at)]
+    rise, fall = out.at[i], back.at[j]
+    fits = (out.action[i] == back.action[j]) & (scale.layout.owner[rise] == scale.layout.owner[fall])
+    fits &= (fall - rise >= 2 * _MOVE_STEPS) & (
+        scale.rows[fall] - scale.rows[rise] <= rules.longest_hold_s * rate_hz[scale.rows[rise]]
+    )
+    i, j, rise, fall, action = i[fits], j[fits], rise[fits], fall[fits], out.action[i[fits]]
+
+    rows = (
+        scale.row(rise, -_MOVE_STEPS - 1),
+        scale.row(rise, _MOVE_STEPS),
+        scale.row(fall, -_MOVE_STEPS),
+        scale.row(fall, _MOVE_STEPS + 1),
+    )
+    top = scale.traces.mean(rows[1], rows[2], action)
+    # By levels, so that a rise in two stages counts whole; bounded by the move, so that drift does not.
+    up = (top - scale.values[scale.neighbour(rise, -_MOVE_STEPS), action]).minimum(2 * out.size[i])
+    down = (top - scale.values[scale.neighbour(fall, _MOVE_STEPS), action]).minimum(2 * back.size[j])
+    score = torch.minimum(up / out.limit[i], down / back.limit[j])
+    return _made(action, rows, score, up * down).where(up.minimum(down) > _LEAST_RETURN * up.maximum(down))
+
+
+def _lone_moves(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, rate_hz: Tensor) -> Iterator[Candidates]:
+    """A move whose other half was not seen. It starts an action, or ends the opposite one; the shorter is likelier."""
+    stretches = scale.traces.stretches
+    for moves in (out, back):
+        at, before, after = (scale.row(moves.at, by) for by in (0, -_MOVE_STEPS - 1, _MOVE_STEPS + 1))
+        score = moves.size / (_LONE_MOVE_FACTOR * moves.limit)
+        energy = moves.size.square() * COMMONNESS.to(score)[moves.action]
+        if moves is out:
+            yield _made(moves.action, (before, after, after, after), score, _NO_RETURN_WEIGHT * energy, "no return")
+        edge = (stretches.last if moves is out else stretches.first)[at]
+        rows, extent = (
+            ((before, after, edge, edge), "end not seen")
+            if moves is out
+            else ((edge, edge, before, after), "start not seen")
+        )
+        held_s = ((edge - at).abs() / rate_hz[at]).float()
+        cut_off = _made(moves.action, rows, score, _CUT_OFF_WEIGHT * energy / (1 + held_s) ** 0.3, extent)
+        yield cut_off.where(held_s <= rules.longest_cut_off_s)

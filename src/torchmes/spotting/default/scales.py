@@ -1,0 +1,64 @@
+"""Traces seen at one time scale, and how large a movement must be there to count."""
+
+from torch import Tensor
+
+from torchmes.signal.ragged import Ragged
+from torchmes.spotting.default.traces import Traces
+
+STEPS = (1, 1.5, 2, 3, 4.5, 6.5, 9, 13)
+"""Each scale's step, in sevenths of the short lag: frames at 30 frames/s."""
+PULSE_STEPS = 4
+"""From a pulse's rest to its top."""
+_NOISE_FACTOR = 4.5
+_FLOORS_PD = 0.0012, 0.004  # at the finest and the coarsest scale
+_LARGEST_NOISE_LIMIT_PD = 0.02
+_NOISE_GROWTH = 1.5
+_TURN_DOUBT_PD = 0.1  # per radian
+
+
+class Scale:
+    """Traces averaged over two steps, at every step. `finest` is the first scale, for all but the first."""
+
+    def __init__(self, traces: Traces, step: float, finest: "Scale | None" = None) -> None:
+        self.traces, self.step, stretches = traces, step, traces.stretches
+        self.step_rows = max(step * traces.lag / 7, 0.5)
+        counts = ((stretches.lengths - 1) / self.step_rows).ceil().long() + 1
+        self.layout = layout = Ragged(counts, int(counts.sum()))
+        offsets = (layout.position.double() * self.step_rows).round().long()
+        self.rows = (stretches.starts[layout.owner] + offsets).minimum(stretches.ends[layout.owner])
+        self.values = traces.around(self.rows, round(self.step_rows))
+        self.video = traces.videos.owner[self.rows]
+
+        sample, count = Ragged(self.video.bincount(), layout.total).sample(traces.live[self.rows], 127)
+        sides = sum(self.values[self.neighbour(sample, by)] for by in (-PULSE_STEPS, PULSE_STEPS))
+        self.noise: Tensor = 1.48 * (self.values[sample] - sides / 2).abs().median(1).values * (count > 0)[:, None]
+        if finest:  # in a short clip, the slow scales see nothing but the expression itself
+            self.noise = self.noise.minimum(_NOISE_GROWTH * step**0.5 * finest.noise)
+        floor = _FLOORS_PD[0] + (_FLOORS_PD[1] - _FLOORS_PD[0]) * ((step - STEPS[0]) / (STEPS[-1] - STEPS[0])) ** 0.5
+        self.usual_limit = ((_NOISE_FACTOR * self.noise).clamp_max(_LARGEST_NOISE_LIMIT_PD).square() + floor**2).sqrt()
+        """`(videos, actions)`"""
+
+    def shifted(self, by: int) -> Tensor:
+        return self.values.index_select(0, self.layout.shifted(by))
+
+    def neighbour(self, index: Tensor, by: int) -> Tensor:
+        return (index + by).clamp(self.layout.first[index], self.layout.last[index])
+
+    def row(self, index: Tensor, by: int) -> Tensor:
+        return self.rows[self.neighbour(index, by)]
+
+    def peaks(self, heights: Tensor, least: Tensor) -> tuple[Tensor, Tensor]:
+        """The index and action of each local maximum of `(N, actions)` that is above its video's `least`."""
+        index, action = (heights > least.index_select(0, self.video)).nonzero().unbind(1)
+        earlier, later = (heights[self.neighbour(index, by), action] for by in (-1, 1))
+        keep = (heights[index, action] >= earlier.maximum(later)) & self.traces.usable[self.rows[index]]
+        return index[keep], action[keep]
+
+    def doubt(self, index: Tensor, action: Tensor) -> Tensor:
+        """What could be mistaken for a movement around these points."""
+        turn = self.traces.turn
+        turned = sum(
+            (turn[self.rows[index]] - turn[self.row(index, by)]).norm(dim=1) for by in (-PULSE_STEPS, PULSE_STEPS)
+        )
+        nearby = self.traces.mean_squared_doubt(self.row(index, -2), self.row(index, 2), action)
+        return (nearby.clamp_min(0) + (_TURN_DOUBT_PD * turned / 2) ** 2).sqrt()
