@@ -48,5 +48,6 @@ def one_to_one(events: np.ndarray, labels: np.ndarray) -> dict[int, int]:
                 frontier.append(label_of[event])
         while free is not None:
             taker = label_of[free] = reached_from[free]
-            free, event_of[taker] = event_of.get(taker), free
+            displaced = event_of.get(taker)
+            event_of[taker], free = free, displaced
     return event_of

@@ -11,7 +11,7 @@ from torchmes.face.finder import FaceFinder, mesh_box, same_place
 from torchmes.face.regions import mesh_from_68
 from torchmes.io.timeline import Row
 
-KEYFRAME_STEP_S = 0.2
+_KEYFRAME_STEP_S = 0.2
 _SURVEY_STEP_S = 5.0
 _TILE_SEARCH_STEP_S = 1.0
 _STRAIGHT_SHIFT = 0.06  # of the face's size; a longer way between keyframes gets another keyframe
@@ -36,8 +36,10 @@ class FaceTracker:
     `face` picks the n-th face from the picture's left, from 1. Without it, the largest is followed.
     """
 
-    def __init__(self, finder: FaceFinder, *, rate_hz: float, face: int | None = None) -> None:
-        self._finder, self._face, self._step = finder, face, max(1, round(KEYFRAME_STEP_S * rate_hz))
+    def __init__(
+        self, finder: FaceFinder, *, rate_hz: float, face: int | None = None, keyframe_step_s: float = _KEYFRAME_STEP_S
+    ) -> None:
+        self._finder, self._face, self._step = finder, face, max(1, round(keyframe_step_s * rate_hz))
         self._tracks = itertools.count()
         self._last_box: np.ndarray | None = None
         self._bystanders: list[np.ndarray] = []

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
+from pathlib import Path
 from typing import Self
 
 import torch
@@ -77,6 +78,9 @@ class Motion:
     """`(T, L, R, 2)`: each region's mean flow, less head motion."""
     mismatch: Tensor
     """`(T, L, R)`: from 0, where flow explains all change in a region, to about 1, where it explains none."""
+
+    file: Path | None = None
+    """Where it was loaded from."""
 
     def __post_init__(self) -> None:
         for name, tensor in self.tensors().items():

@@ -40,7 +40,7 @@ def load_motion(path: Path | str) -> Motion:
             if (version := header.pop("version")) != FORMAT_VERSION:
                 raise InputError(f"{path}: has motion format {version}; upgrade torchmes to read it")
             header |= {"lags": tuple(header["lags"]), "settings": _SETTINGS.validate_python(header["settings"])}
-            return Motion(**header, **{name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+            return Motion(**header, file=Path(path).absolute(), **{name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
     except InputError:
         raise
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:

@@ -99,6 +99,7 @@ def _facts(recording: Recording, motion: Motion) -> dict[str, object]:
         "frames": motion.frame_count,
         "given_fps": recording.fps,
         "landmarks": landmarks,
+        "motion": motion.file,
     }
 
 
