@@ -1,4 +1,4 @@
-from torchmes.cli import main
+from torchmes.cli import start
 
 if __name__ == "__main__":
-    main()
+    start()

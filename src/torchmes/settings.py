@@ -54,8 +54,12 @@ def changed(settings: Kind, changes: Mapping[str, Any], *, origin: object = "set
     >>> changed(Settings(), {"paper.micro.max_ddeg": 60}).paper.micro.max_ddeg
     60.0
     """
+    return validated(type(settings), _merged(as_dict(settings), changes), origin=origin)
+
+
+def validated(kind: type[Kind], content: Mapping[str, Any], *, origin: object) -> Kind:
     try:
-        return _adapter(cast(Any, type(settings))).validate_python(_merged(as_dict(settings), changes))
+        return _adapter(cast(Any, kind)).validate_python(content)
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"]))

@@ -1,5 +1,6 @@
 """The `torchmes` command. Each subcommand imports what it needs when it runs, so that help comes at once."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -68,3 +69,12 @@ def main() -> None:
     except TorchmesError as error:
         complain("error", error)
         sys.exit(1)
+
+
+def start() -> None:
+    """The installed command. Torch's million objects make each full garbage collection slow, the last one too."""
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

@@ -1,1 +1,75 @@
-def extract() -> None: ...
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Option
+
+from torchmes.cli import options
+from torchmes.cli.console import complain, exit_on_failures, printable
+
+
+class Format(StrEnum):
+    numpy = "numpy"
+    actionformer = "actionformer"
+    abpn = "abpn"
+
+
+def extract(
+    inputs: options.Inputs,
+    out: options.Out,
+    formats: Annotated[
+        list[Format] | None,
+        Option("--format", help="numpy (the default), actionformer (also OpenTAD) or abpn (also AUW-GCN). Repeatable."),
+    ] = None,
+    crops: Annotated[bool, Option("--crops", help="Also write the aligned face crops: 16 kB a frame.")] = False,
+    dense_flow: Annotated[bool, Option("--dense-flow", help="Also write dense flow: 131 kB a frame.")] = False,
+    held_out: Annotated[
+        list[str] | None, Option("--test-subject", metavar="NAME", help="ActionFormer's validation subset. Repeatable.")
+    ] = None,
+    face: options.Face = None,
+    fps: options.Fps = None,
+    labels: options.Labels = None,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    changes: options.Set = None,
+    flow: options.Flow = None,
+    raft_weights: options.RaftWeights = None,
+    landmarks: options.Landmarks = None,
+    device: options.Device = "auto",
+    store: options.Store = None,
+    workers: options.Workers = None,
+    weights: options.Weights = None,
+) -> None:
+    """Write features for learned spotters.
+
+    \b
+      torchmes extract corpus/ --out features
+      torchmes extract CASME_sq/ --format abpn --crops --out features
+    """
+    from torchmes.corpus.inputs import find_corpus
+    from torchmes.runs.extract import extract_corpus
+    from torchmes.settings import load_settings
+
+    settings = load_settings(
+        preset, config, options.parse_changes(changes), flow=flow, face=face, raft_weights=raft_weights
+    )
+    corpus = find_corpus(inputs, fps=fps, folder_fps=settings.folder_fps, labels=labels, landmarks=landmarks)
+    chosen = sorted(set(formats or [Format.numpy]))
+    with options.working(
+        corpus, [settings.extraction], out, device=device, store=store, workers=workers, weights=weights
+    ) as resources:
+        results = extract_corpus(
+            corpus,
+            out,
+            settings,
+            resources,
+            formats=chosen,
+            crops=crops,
+            dense_flow=dense_flow,
+            held_out=held_out or (),
+        )
+    if results.inputs:
+        folders = [*chosen, *["crops"] * crops, *["flow"] * dense_flow]
+        print(f"Wrote {'/, '.join(folders)}/ for {len(results.inputs)} video(s) in {printable(out)}")
+    for note in results.notes:
+        complain("note", note)
+    exit_on_failures(results.failures, done=len(results.inputs))

@@ -31,6 +31,11 @@ class Corpus:
     def videos(self) -> list[str]:
         return [recording.name for recording in self.recordings]
 
+    def with_folder_fps(self, fps: float | None) -> "Corpus":
+        """With a rate for the frame folders that have none."""
+        rated = [replace(one, fps=one.fps or (fps if one.path.is_dir() else None)) for one in self.recordings]
+        return replace(self, recordings=rated)
+
     def labelled(self) -> Labels:
         if self.labels is None:
             raise InputError(f"{self.recordings[0].path.parent}: has no labels.csv or dataset workbook; pass --labels")
@@ -55,9 +60,9 @@ def find_corpus(
     ]
     recordings = list({os.path.abspath(one.path): one for corpus in found for one in corpus.recordings}.values())  # noqa: PTH100
     recordings = [
-        replace(one, name=name, fps=fps or one.fps or (folder_fps if one.path.is_dir() else None))
-        for one, name in zip(recordings, _names(recordings), strict=True)
+        replace(one, name=name, fps=fps or one.fps) for one, name in zip(recordings, _names(recordings), strict=True)
     ]
+    recordings = Corpus(recordings).with_folder_fps(folder_fps).recordings
     if landmarks:
         recordings = [replace(one, landmarks=_landmarks_of(one, landmarks, len(recordings))) for one in recordings]
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 import torch
-from kornia.geometry.transform import warp_affine
+from kornia.geometry.transform import remap
 from torch import Tensor
 
 _BLUR_PER_STEP = 0.45  # Gaussian sigma against aliasing, in output pixels
@@ -71,10 +71,16 @@ def warped(parts: Sequence[tuple[np.ndarray, np.ndarray]], size: int) -> Tensor:
     for sheet, (part, _) in zip(canvas, parts, strict=True):
         sheet[: len(part), : len(part)] = part
     boxes = np.stack([box for _, box in parts])
-    turn = np.linalg.inv(box_axes(boxes, size)).swapaxes(1, 2)
-    matrices = np.concatenate((turn, (size - 1) / 2 - turn @ boxes[:, :2, None]), axis=2)
+    # In `remap`'s units, from -1 to 1. A grid that is a row plus a column costs far less than `warp_affine`'s.
+    axes = torch.from_numpy(box_axes(boxes, size) * (2 / (side - 1))).float()
+    centres = torch.from_numpy(boxes[:, :2] * (2 / (side - 1)) - 1).float()
+    steps = torch.arange(size) - (size - 1) / 2
+    x, y = (
+        (axes[:, 0, axis, None] * steps + centres[:, axis, None])[:, None] + (axes[:, 1, axis, None] * steps)[..., None]
+        for axis in (0, 1)
+    )
     images = torch.from_numpy(canvas).reshape(len(parts), side, side, -1).permute(0, 3, 1, 2).float()
-    return warp_affine(images, torch.from_numpy(matrices).float(), (size, size))
+    return remap(images, x, y, align_corners=True, normalized_coordinates=True)
 
 
 def cut_out(picture: np.ndarray, boxes: np.ndarray, size: int) -> Tensor:

@@ -11,10 +11,10 @@ from torchmes.face.finder import FaceFinder, mesh_box, same_place
 from torchmes.face.regions import mesh_from_68
 from torchmes.io.timeline import Row
 
-_KEYFRAME_STEP_S = 0.2
+_KEYFRAME_STEP_S = 0.4
 _SURVEY_STEP_S = 5.0
 _TILE_SEARCH_STEP_S = 1.0
-_STRAIGHT_SHIFT = 0.06  # of the face's size; a longer way between keyframes gets another keyframe
+_STRAIGHT_SHIFT = 0.05  # of the face's size; if any point moves further, a keyframe is put in between
 _JUMP_SHIFT = 0.25
 _SAME_SCENE_CORRELATION = 0.5
 
@@ -66,7 +66,8 @@ class FaceTracker:
         rgb, box = _rgb(rows[-1]), mesh_box(before.mesh)
         mesh = self._finder.fit(rgb, box)
         shift = np.inf if mesh is None else np.abs(mesh_box(mesh) - box)[:3].max() / box[2]
-        if shift > _STRAIGHT_SHIFT and len(rows) > 1:
+        furthest = np.inf if mesh is None else np.abs(mesh - before.mesh)[:, :2].max() / box[2]
+        if furthest > _STRAIGHT_SHIFT and len(rows) > 1:
             first_half = self._span(before, rows[: len(rows) // 2])
             return first_half + self._span(first_half[-1], rows[len(rows) // 2 :])
         if mesh is None or shift > _JUMP_SHIFT:

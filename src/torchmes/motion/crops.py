@@ -20,6 +20,7 @@ from torchmes.motion.record import Seen
 from torchmes.motion.settings import Extraction
 
 _CHUNK_ROWS = 64
+_WARPED_AT_ONCE = 8  # few enough to stay in the cache
 _NO_BOX = np.array([0.0, 0.0, CROP_PX, 0.0])
 _EDGE_MARGIN_PX = 2  # of the crop
 
@@ -80,8 +81,10 @@ def _arrays(rows: list[_Cropped]) -> dict[str, np.ndarray]:
 
     boxes, meshes, has_face = column("box", float), column("mesh", float), column("track", int) >= 0
     crops = np.zeros((len(rows), CROP_PX, CROP_PX), np.uint8)
-    if has_face.any():
-        crops[has_face] = warped([row.part for row in rows if row.part], CROP_PX)[:, 0].round_().byte().numpy()
+    parts, places = [row.part for row in rows if row.part], np.flatnonzero(has_face)
+    for first in range(0, len(parts), _WARPED_AT_ONCE):
+        some = slice(first, first + _WARPED_AT_ONCE)
+        crops[places[some]] = warped(parts[some], CROP_PX)[:, 0].round_().numpy()
     points = np.concatenate((region_centres(meshes), meshes[:, STEADY_POINTS]), axis=1)
     in_crop, margin = to_cutout(points, boxes, CROP_PX), boxes[:, None, 2:3] * (_EDGE_MARGIN_PX / CROP_PX)
     in_view = (points[..., :2] >= margin) & (points[..., :2] < column("picture_size", int)[:, None] - margin)

@@ -1,6 +1,6 @@
 """The device half of extraction: optical flow on chunks of crops, reduced at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -53,28 +53,40 @@ class Measurer:
         """`(N, H, W)` uint8 crops as flow sees them: `(N, 1, H, W)` in [0, 1]."""
         return even_light(crops[:, None]) if self._settings.even_light else crops[:, None] / 255
 
+    def _flows(self, chunks: Sequence[Chunk], images: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
+        """Batch by batch: each pair's first and second row among all the chunks', its lag's place, and its flow."""
+        pairs = [
+            np.c_[ends - lag + offset, ends + offset, np.full_like(ends, place)]
+            for chunk, offset in zip(chunks, np.cumsum([0, *map(len, chunks)]), strict=False)
+            for place, lag in enumerate(chunk.lags)
+            for ends in [chunk.pair_ends(lag)]
+        ]
+        prepared = self._flow.prepare(images)
+        for batch in self._sent(pairs).split(self.pairs_per_batch) if sum(map(len, pairs)) else ():
+            first, second, place = batch.unbind(1)
+            levels = ([level.index_select(0, rows) for level in prepared] for rows in (first, second))
+            yield first, second, place, self._flow.between(*levels)
+
+    @torch.no_grad()
+    def dense_flow(self, chunk: Chunk) -> Tensor:
+        """`(rows, L, 2, H, W)` float16 for the chunk's own rows, on the CPU."""
+        images = self.images(self._sent([chunk.rows["crops"]]))
+        dense = images.new_zeros((len(chunk), len(chunk.lags), 2, CROP_PX, CROP_PX), dtype=torch.float16)
+        for _, second, place, flow in self._flows([chunk], images):
+            dense[second, place] = flow.half()
+        return dense[chunk.context :].cpu()
+
     def _measure(self, chunks: Sequence[Chunk]) -> list[dict[str, Tensor]]:
         crops, points, in_view = (
             self._sent([chunk.rows[name] for chunk in chunks]) for name in ("crops", "points", "in_view")
         )
         offsets = np.cumsum([0, *map(len, chunks)])
-        pairs = [
-            np.c_[ends - lag + offset, ends + offset, np.full_like(ends, place)]
-            for chunk, offset in zip(chunks, offsets, strict=False)
-            for place, lag in enumerate(chunk.lags)
-            for ends in [chunk.pair_ends(lag)]
-        ]
         shapes = Motion.row_shapes(len(chunks[0].lags))
         dtypes = dict.fromkeys(_PAIR_FIELDS, torch.float32) | {"block_counts": torch.int16, "paired": torch.bool}
         fields = {name: crops.new_zeros((len(crops), *shapes[name]), dtype=dtype) for name, dtype in dtypes.items()}
 
         images = self.images(crops)
-        prepared = self._flow.prepare(images)
-        for batch in self._sent(pairs).split(self.pairs_per_batch) if sum(map(len, pairs)) else ():
-            first, second, place = batch.unbind(1)
-            flow = self._flow.between(
-                *([level.index_select(0, rows) for level in prepared] for rows in (first, second))
-            )
+        for first, second, place, flow in self._flows(chunks, images):
             before, after = images.index_select(0, first), images.index_select(0, second)
             reduced = reduce_flow(flow, before, after, points[first], in_view[first])
             for name, values in (reduced | {"paired": torch.ones_like(first, dtype=torch.bool)}).items():

@@ -54,7 +54,10 @@ def hidden_rows(batch: Batch) -> Tensor:
     mark("face covered", _covered(batch, hidden == 0, opening.norm(dim=1) / pupil_distance))
     stretches = Ragged.of_runs(hidden, batch.layout.owner)
     mark("too brief", (stretches.lengths <= batch.lags[0])[stretches.owner])
-    return hidden
+    # A hand makes the tracker jump, which is no reason of its own.
+    disturbed = hidden >= REASONS.index("cut or jump")
+    runs, by_cover = Ragged.of_runs(disturbed, batch.layout.owner), REASONS.index("face covered")
+    return hidden.masked_fill((runs.sum((hidden == by_cover).float()) > 0)[runs.owner], by_cover)
 
 
 def _cuts(batch: Batch, usable: Tensor) -> Tensor:

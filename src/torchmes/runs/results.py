@@ -29,12 +29,16 @@ class Results:
     labels: Labels | None = None
     scores: pd.DataFrame | None = None
 
-    def score(self, labels: Labels, subjects: Mapping[str, str] = {}) -> None:
-        """Videos that failed keep their labels, which count as missed."""
+    def use_labels(self, labels: Labels) -> Labels:
+        """Fit labels to the videos' lengths, and note every repair."""
         self.labels = labels.within({video: facts["frames"] for video, facts in self.inputs.items()})
         self.notes += [f"{labels.path}: {repair}" for repair in self.labels.repairs]
+        return self.labels
+
+    def score(self, labels: Labels, subjects: Mapping[str, str] = {}) -> None:
+        """Videos that failed keep their labels, which count as missed."""
         videos = [*self.inputs, *self.failures]
-        self.scores = breakdown(self.events.table, self.labels.table, videos=videos, subjects=subjects)
+        self.scores = breakdown(self.events.table, self.use_labels(labels).table, videos=videos, subjects=subjects)
 
     def score_tables(self) -> dict[str, pd.DataFrame]:
         """By title: the overall score, the published ones for a known dataset, then per subject and per video."""

@@ -75,8 +75,7 @@ def spot_corpus(
         spotter = Spotter(batch)
         parts.append(spotter.events(settings))
         for motion in batch.motions:
-            results.inputs[motion.video] = _facts(recordings[motion.video], motion)
-            results.notes += faces_note(motion)
+            note_input(results, recordings[motion.video], motion)
         if page or "curves" in exports:
             own, named = parts[-1].by_video(motion.video for motion in batch.motions), features_of(spotter, settings)
             with torch_threads(1), ThreadPoolExecutor(resources.cores) as pool:
@@ -91,14 +90,15 @@ def spot_corpus(
     return results
 
 
-def _facts(recording: Recording, motion: Motion) -> dict[str, object]:
-    landmarks = recording.landmarks and recording.landmarks.absolute()
-    return {
+def note_input(results: Results, recording: Recording, motion: Motion) -> None:
+    if motion.video not in results.inputs:
+        results.notes += faces_note(motion)
+    results.inputs[motion.video] = {
         "path": recording.path.absolute(),
         "fps": motion.fps,
         "frames": motion.frame_count,
         "given_fps": recording.fps,
-        "landmarks": landmarks,
+        "landmarks": recording.landmarks and recording.landmarks.absolute(),
         "motion": motion.file,
     }
 

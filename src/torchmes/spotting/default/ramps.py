@@ -22,10 +22,18 @@ class Ramp(NamedTuple):
 
 
 def read_ramp(traces: Traces, action: Tensor, rest: Tensor, top: Tensor, blur: Tensor) -> Ramp:
-    """Time may run either way. A ramp's faint foot drowns in noise, so it is extrapolated from the steep part."""
+    """`action` is `(N,)` indices, or `(N, actions)` weights. Time may run either way.
+
+    A ramp's faint foot drowns in noise, so it is extrapolated from the steep part.
+    """
     places = torch.arange(_SAMPLES, device=rest.device)
     rows = rest[:, None] + ((top - rest)[:, None] * places / (_SAMPLES - 1)).round().long()
-    values = traces.around(rows, blur[:, None], action[:, None])
+    if action.ndim == 1:
+        values = traces.around(rows, blur[:, None], action[:, None])
+    else:
+        values = (
+            traces.around(rows.flatten(), blur.repeat_interleave(_SAMPLES)).unflatten(0, rows.shape) @ action[..., None]
+        )[..., 0]
     peak, peak_at = values.max(1, keepdim=True)
     base = values[:, :4].mean(1, keepdim=True).minimum(values[:, :1].lerp(peak, 0.1))
     climbed = (values - base) / (peak - base).clamp_min(1e-9)

@@ -9,11 +9,12 @@ STEPS = (1, 1.5, 2, 3, 4.5, 6.5, 9, 13)
 """Each scale's step, in sevenths of the short lag: frames at 30 frames/s."""
 PULSE_STEPS = 4
 """From a pulse's rest to its top."""
-_NOISE_FACTOR = 4.5
+_NOISE_FACTOR = 5
 _FLOORS_PD = 0.0012, 0.004  # at the finest and the coarsest scale
-_LARGEST_NOISE_LIMIT_PD = 0.02
+# A large expression makes its own flow noisy and doubtful, which must not hide it.
+_LARGEST_NOISE_LIMIT_PD, _LARGEST_DOUBT_PD = 0.015, 0.02
 _NOISE_GROWTH = 1.5
-_TURN_DOUBT_PD = 0.1  # per radian
+_TURN_DOUBT_PD = 0.12  # per radian
 
 
 class Scale:
@@ -61,4 +62,4 @@ class Scale:
             (turn[self.rows[index]] - turn[self.row(index, by)]).norm(dim=1) for by in (-PULSE_STEPS, PULSE_STEPS)
         )
         nearby = self.traces.mean_squared_doubt(self.row(index, -2), self.row(index, 2), action)
-        return (nearby.clamp_min(0) + (_TURN_DOUBT_PD * turned / 2) ** 2).sqrt()
+        return (nearby.clamp(0, _LARGEST_DOUBT_PD**2) + (_TURN_DOUBT_PD * turned / 2) ** 2).sqrt()

@@ -15,6 +15,7 @@ from torchmes.spotting.default.actions import PATTERNS
 
 _FROZEN_PD = 5e-5  # below this, pictures repeat, and say nothing about noise
 _LEAST_NOISE_PD = 1e-4
+_LARGEST_FIT_NOISE_PD = 0.002  # more is an expression that fills a short clip
 _MAD_TO_SD = 1.48
 _FIT_ROWS, _FIT_ROUNDS, _FIT_OUTLIER, _FIT_RIDGE = 511, 3, 1.5, 5e-5
 _TURN_GAIN, _EYE_GAIN = 0.3, 0.1  # how far a turn of a radian, or a movement of the eyes, may plausibly leak
@@ -115,7 +116,7 @@ def _fit_leaks(causes: Tensor, flows: Tensor, videos: Ragged, live: Tensor) -> t
     residual = y
     for _ in range(_FIT_ROUNDS):
         noise = _MAD_TO_SD * residual[:, ::4].abs().median(1).values.clamp_min(_LEAST_NOISE_PD)
-        weights = 1 / (1 + (residual / (_FIT_OUTLIER * noise[:, None])).square())
+        weights = 1 / (1 + (residual / (_FIT_OUTLIER * noise[:, None].clamp_max(_LARGEST_FIT_NOISE_PD))).square())
         leaks = torch.linalg.solve(
             (weights.mT @ products).unflatten(2, (size, size)) + ridge, ((weights * y).mT @ x)[..., None]
         )

@@ -1,0 +1,4 @@
+title: "Table 4: the results in detail"
+preset: dataset
+protocol: paper
+pick: false

@@ -1,0 +1,1 @@
+"""`torchmes bench`: checks of each kernel, and timings beside peers. It needs no outside data."""

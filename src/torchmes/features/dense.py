@@ -1,0 +1,45 @@
+"""Aligned crops and dense flow, which `Motion` does not keep, streamed to NumPy files."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import torch
+
+from torchmes.corpus.recording import Recording
+from torchmes.face.regions import CROP_PX
+from torchmes.io.files import written_whole
+from torchmes.motion.measure import Measurer
+from torchmes.motion.record import Motion
+
+
+@contextmanager
+def _array_file(path: Path, dtype: str, shape: tuple[int, ...]) -> Iterator[IO[bytes]]:
+    with written_whole(path) as partial, partial.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": dtype, "fortran_order": False, "shape": shape})
+        yield file
+
+
+def write_dense(
+    recording: Recording,
+    motion: Motion,
+    *,
+    crops: Path | None,
+    flow: Path | None,
+    device: torch.device,
+    weights: Path | None,
+) -> None:
+    """Crops are `(T, 128, 128)` uint8. Flow is `(T, L, 2, 128, 128)` float16 in crop pixels, zero without a pair."""
+    measurer, size = Measurer(motion.settings, device), (CROP_PX, CROP_PX)
+    with ExitStack() as stack:
+        crops_file = stack.enter_context(_array_file(crops, "|u1", (len(motion), *size))) if crops else None
+        flow_file = (
+            stack.enter_context(_array_file(flow, "<f2", (len(motion), len(motion.lags), 2, *size))) if flow else None
+        )
+        for chunk in stack.enter_context(closing(recording.chunks(motion.settings, weights=weights, threads=1))):
+            if crops_file:
+                crops_file.write(chunk.rows["crops"][chunk.context :].tobytes())
+            if flow_file:
+                flow_file.write(measurer.dense_flow(chunk).numpy().tobytes())
