@@ -1,0 +1,6 @@
+"""Spotters that learn. Only `module`, `metric`, `resume` and `trainer` need Lightning."""
+
+from torchmes.learning.intervals import IntervalModel
+from torchmes.learning.model import Example, Model, Proposals
+
+__all__ = ["Example", "IntervalModel", "Model", "Proposals"]

@@ -1,0 +1,94 @@
+"""Spotting as a vote: each row says whether it lies in an event, of which kind, and how far that reaches."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from torchmes.events import KINDS
+from torchmes.learning.channels import GRID_HZ, GROUPS, USUAL_REACH, channels
+from torchmes.learning.model import Example, Model, Proposals, Sample
+from torchmes.learning.video import Video
+from torchmes.learning.windows import ShiftedWindows
+from torchmes.motion.record import Motion
+from torchmes.signal.intervals import iou, overlapping_pairs
+from torchmes.signal.peaks import suppress
+
+_LEAST_VOTE = 0.05
+_LONGEST_REACH = 5.0  # as a logarithm: about 30 s
+_CLASHING_IOU = 0.15
+
+
+class IntervalModel(Model):
+    """Subclass this with a `forward` from `(B, self.channels, T)` to `(B, self.outputs, T)`, for any T.
+
+    `features` names groups of `channels.GROUPS`. Targets, the loss and reading events off the output are given.
+    """
+
+    outputs = 4
+    """The logits of an event and of its being macro, and the reaches to its start and its end."""
+
+    def __init__(self, features: Sequence[str] = tuple(GROUPS)) -> None:
+        super().__init__(threshold=0.35)
+        if not features or not set(features) <= set(GROUPS):
+            raise ValueError(f"features must be some of {', '.join(GROUPS)}")
+        self.features, self.channels = tuple(features), sum(GROUPS[name][0] for name in features) + 1
+
+    def inputs(self, video: Video) -> Tensor:
+        return channels(video.spotter, self.features)
+
+    def samples(self, examples: Sequence[Example]) -> Dataset[Sample]:
+        return ShiftedWindows([_with_targets(example) for example in examples])
+
+    def loss(self, batch: Sample) -> Tensor:
+        output = self(batch["inputs"].mT).mT.float()
+        usable, inside = batch["inputs"][..., -1], batch["weight"] > 0
+        event = F.binary_cross_entropy_with_logits(
+            output[..., 0], inside.float(), usable * batch["weight"].sqrt().where(inside, 1)
+        )
+        kind = F.binary_cross_entropy_with_logits(output[..., 1], batch["is_macro"], reduction="none")
+        reaches, wanted = _reaches(output), batch["reaches"].clamp_min(0.5)
+        extent = (reaches.maximum(wanted).sum(-1) / reaches.minimum(wanted).sum(-1)).log()  # minus the log of IoU
+        return event + ((0.5 * kind + 2 * extent) * batch["weight"] * usable).mean()
+
+    def proposals(self, motion: Motion, inputs: Tensor) -> Proposals:
+        output = self(_on_grid(motion, inputs).T[None].to(self.thresholds.device))[0].T.float().cpu()
+        rows = (output[:, 0].sigmoid() > _LEAST_VOTE).nonzero()[:, 0]
+        (vote, macro), reaches = output[rows, :2].sigmoid().T, _reaches(output[rows])
+        ends = rows[:, None] + (reaches - 0.5).clamp_min(0) * torch.tensor((-1, 1))
+        start, end = ends.round().long().T.contiguous()
+        a, b = overlapping_pairs(start, end)
+        own = torch.arange(len(rows))
+        a, b = torch.cat((a, b, own)), torch.cat((b, a, own))
+        support = vote[b] * iou(start[a], end[a], start[b], end[b]).float()
+        total = torch.zeros(len(rows)).index_add_(0, a, support)
+        opinions = torch.cat((ends, macro[:, None]), 1)[b] * support[:, None]
+        agreed = torch.zeros(len(rows), 3).index_add_(0, a, opinions) / total[:, None]
+        # The score is the share of an interval's rows that vote for it.
+        score = (total / (agreed[:, 1] - agreed[:, 0] + 1)).clamp_max(1)
+        start, end = (agreed[:, :2] * motion.rate_hz / GRID_HZ).round().long().T.contiguous()
+        found = Proposals(start, (start + end) // 2, end, agreed[:, 2] > 0.5, score)
+        return found.where(suppress(start, end, score, _CLASHING_IOU))
+
+
+def _reaches(output: Tensor) -> Tensor:
+    return USUAL_REACH * output[..., 2:].clamp(-_LONGEST_REACH, _LONGEST_REACH).exp()
+
+
+def _on_grid(motion: Motion, inputs: Tensor) -> Tensor:
+    rows = torch.arange(0, len(inputs) - 0.5, motion.rate_hz / GRID_HZ, dtype=torch.float64)
+    return inputs[rows.round().long().clamp_max(len(inputs) - 1)]
+
+
+def _with_targets(example: Example) -> Sample:
+    inputs = _on_grid(example.motion, example.inputs)
+    weight, is_macro, reaches = torch.zeros(len(inputs)), torch.zeros(len(inputs)), torch.zeros(len(inputs), 2)
+    for kind in reversed(KINDS):  # a micro-expression inside a macro one keeps its rows
+        for start, _, end in (example.rows(kind) * GRID_HZ / example.motion.rate_hz).round().long().tolist():
+            rows = torch.arange(start, max(start, min(end + 1, len(inputs))))
+            # Each event weighs the same, whatever its length.
+            weight[rows], is_macro[rows] = min(2 * USUAL_REACH / (end - start + 1), 2), float(kind == "macro")
+            reaches[rows] = torch.stack((rows - start, end - rows), 1) + 0.5
+    return {"inputs": inputs, "weight": weight, "is_macro": is_macro, "reaches": reaches}

@@ -1,0 +1,105 @@
+"""What a learned spotter or a baseline must provide."""
+
+import importlib
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import pandas as pd
+import torch
+from torch import Tensor, nn
+from torch.utils.data import Dataset
+
+from torchmes.errors import SettingsError
+from torchmes.events import KINDS
+from torchmes.features.windows import label_rows
+from torchmes.learning.video import Video
+from torchmes.motion.record import Motion
+
+Sample = dict[str, Tensor]
+
+
+class Proposals(NamedTuple):
+    """`(N,)` each, in rows of one video. Scores that are to get a threshold run from 0 to 1."""
+
+    start: Tensor
+    apex: Tensor
+    end: Tensor
+    is_macro: Tensor
+    score: Tensor
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[float]]) -> "Proposals":
+        table = torch.tensor(list(rows), dtype=torch.float64).reshape(-1, 5).T.contiguous()
+        return cls(table[0].long(), table[1].long(), table[2].long(), table[3].bool(), table[4].float())
+
+    def where(self, keep: Tensor) -> "Proposals":
+        return Proposals(*(part[keep] for part in self))
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A training video, with a model's `inputs` and its own labels."""
+
+    motion: Motion
+    inputs: Tensor
+    labels: pd.DataFrame
+
+    def rows(self, kind: str) -> Tensor:
+        """`(N, 3)`: the onset, apex and offset of each label of a kind."""
+        inside = self.labels.onset <= int(self.motion.frame[-1])
+        return label_rows(self.motion.frame, self.labels[inside & (self.labels.kind == kind)])
+
+
+class Model(nn.Module, ABC):
+    """Labels reach a model only as `Example`s, in `adapt` and `samples`. All it learns is in its `state_dict`."""
+
+    reads_pixels: ClassVar[bool] = False
+    thresholds: Tensor
+    """The least score of an event, for micro and macro."""
+
+    def __init__(self, threshold: float = 0.5) -> None:
+        super().__init__()
+        self.register_buffer("thresholds", torch.full((len(KINDS),), threshold))
+
+    @abstractmethod
+    def inputs(self, video: Video) -> Tensor:
+        """Features `(T, ...)`, which must not depend on anything learned."""
+
+    @abstractmethod
+    def proposals(self, motion: Motion, inputs: Tensor) -> Proposals:
+        """Possible events on the CPU, before thresholds."""
+
+    def adapt(self, examples: Sequence[Example]) -> None:
+        """Take whatever needs no gradient from the training videos, before the first epoch."""
+
+    def samples(self, examples: Sequence[Example]) -> Dataset[Sample]:
+        raise SettingsError(f"{type(self).__name__} is not fitted by epochs; set its epochs to 0")
+
+    def loss(self, batch: Sample) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} gives samples, so it needs a loss")
+
+
+def model_class(path: str) -> type[Model]:
+    """A checkpoint names its class, so nothing but a `Model` is given out to be called."""
+    module, _, name = path.rpartition(".")
+    found, parts = None, path.split(".")
+    plain = all(part.isidentifier() and not part.startswith("__") for part in parts)
+    if module and plain and parts[0] not in sys.stdlib_module_names:  # importing some of those has effects
+        try:
+            found = getattr(importlib.import_module(module), name, None)
+        except ImportError as error:
+            raise SettingsError(f"model {path!r} cannot be imported ({error}); is it on PYTHONPATH?") from error
+    if not (isinstance(found, type) and issubclass(found, Model)):
+        raise SettingsError(f"model {path!r} is not the class path of a torchmes.learning.Model")
+    return found
+
+
+def build_model(path: str, arguments: Mapping[str, Any]) -> Model:
+    kind = model_class(path)
+    try:
+        return kind(**arguments)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise SettingsError(f"model {path!r} cannot be made with {dict(arguments)}: {error}") from error

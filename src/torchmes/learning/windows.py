@@ -1,0 +1,32 @@
+"""Training windows that start at another row each time they are drawn."""
+
+from collections.abc import Sequence
+
+import torch
+from torch.utils.data import Dataset
+
+from torchmes.features.windows import padded_window
+from torchmes.learning.model import Sample
+
+WINDOW_ROWS = 256
+
+
+class ShiftedWindows(Dataset[Sample]):
+    """Each video is a dictionary of `(T, ...)` tensors. An epoch draws as many windows as would cover it."""
+
+    def __init__(self, videos: Sequence[Sample]) -> None:
+        self._windows = [
+            (video, rows)
+            for video in videos
+            for rows in [len(video["inputs"])]
+            for _ in range(max(1, round(rows / WINDOW_ROWS)))
+        ]
+
+    def __len__(self) -> int:
+        return len(self._windows)
+
+    def __getitem__(self, index: int) -> Sample:
+        video, rows = self._windows[index]
+        spare = min(WINDOW_ROWS // 8, rows - 1)  # a video's ends must be learned too
+        start = int(torch.randint(-spare, max(rows - WINDOW_ROWS, 0) + spare + 1, ()))
+        return {name: padded_window(values, start, WINDOW_ROWS) for name, values in video.items()}
