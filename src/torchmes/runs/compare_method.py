@@ -1,0 +1,101 @@
+"""One method's predictions for every test video."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from torch import Tensor
+
+from torchmes.corpus.runner import Resources
+from torchmes.events import EVENT_COLUMNS, Events
+from torchmes.io.files import write_text
+from torchmes.learning.fitting import Fitter
+from torchmes.learning.model import Model, build_model
+from torchmes.learning.predicting import as_found, propose
+from torchmes.learning.video import Video, clock, in_threads
+from torchmes.runs.train_data import Extracted
+from torchmes.settings import Settings
+from torchmes.spotting.found import to_events, visible
+
+
+class Fold(NamedTuple):
+    """Names of videos."""
+
+    train: list[str]
+    test: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    events: pd.DataFrame
+    spent_s: dict[str, float]
+    """From pixels to events, per video, by `clock`. Training is not counted."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Predicted"]) -> "Predicted":
+        events = Events.joined(Events(part.events) for part in parts).table
+        return cls(events, {video: spent for part in parts for video, spent in part.spent_s.items()})
+
+
+def by_preset(test: Extracted, settings: Settings, resources: Resources) -> Predicted:
+    def of(video: str) -> Predicted:
+        started = clock(device := resources.devices[0])
+        events = Video(test.motions[video], device=device).spotter.events(settings)
+        return Predicted(events.table, {video: test.spent_s[video] + clock(device) - started})
+
+    return Predicted.joined(in_threads(of, test.motions, resources.cores))
+
+
+def by_recipe(fitter: Fitter, train: Extracted, test: Extracted, folds: Sequence[Fold], folder: Path) -> Predicted:
+    """A fold's predictions are kept with a key of all they depend on, of which the test labels are no part."""
+    recipe, resources, parts = fitter.recipe, fitter.resources, []
+    blank = build_model(recipe.model, recipe.model_args).to(resources.devices[0]).eval()
+    inputs = cache(lambda data: data.inputs(blank, resources))
+    for number, fold in enumerate(folds, 1):
+        subjects = {video: train.subject(video) for video in fold.train}
+        key = fitter.key(
+            subjects,
+            [(_stored_as(train, video), train.own_labels(video).to_csv()) for video in fold.train],
+            {video: _stored_as(test, video) for video in fold.test},
+        )
+        own, step = folder / f"fold-{number}", f"fold {number} of {len(folds)}"
+        if (done := _kept(own / "predictions.json", key)) is None:
+            fitter.say(step)
+            model = fitter.fit(train.examples(fold.train, inputs(train)), subjects, own) if fold.train else blank
+            done = _predicted(model.to(resources.devices[0]), test, fold.test, inputs(test), resources)
+            content = {"key": key, "events": done.events.to_dict("list"), "spent_s": done.spent_s}
+            write_text(own / "predictions.json", json.dumps(content))
+        else:
+            fitter.say(f"{step} was finished before")
+        parts.append(done)
+    return Predicted.joined(parts)
+
+
+def _stored_as(data: Extracted, video: str) -> str | None:
+    return (file := data.motions[video].file) and file.name
+
+
+def _kept(path: Path, key: str) -> Predicted | None:
+    with suppress(OSError, KeyError, TypeError, ValueError):
+        if (content := json.loads(path.read_bytes()))["key"] == key:
+            return Predicted(pd.DataFrame(content["events"]).astype(EVENT_COLUMNS), content["spent_s"])
+    return None
+
+
+def _predicted(
+    model: Model, test: Extracted, videos: Sequence[str], inputs: dict[str, tuple[Tensor, float]], resources: Resources
+) -> Predicted:
+    def of(video: str) -> Predicted:
+        (values, spent_s), started = inputs[video], clock(device := resources.devices[0])
+        proposals = propose(model, test.motions[video], values)
+        spent_s += clock(device) - started
+        spotter = Video(test.motions[video], device=device).spotter
+        found = visible([as_found(spotter, proposals)], spotter.hidden)
+        return Predicted(to_events(spotter.batch, found, spotter.hidden).table, {video: spent_s})
+
+    return Predicted.joined(in_threads(of, videos, resources.cores))

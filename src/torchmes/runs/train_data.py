@@ -1,0 +1,89 @@
+"""A corpus as models take it. `train` and `compare` share this."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from torch import Tensor
+
+from torchmes.corpus.inputs import Corpus
+from torchmes.corpus.labels import Labels
+from torchmes.corpus.runner import Resources
+from torchmes.io.files import write_text
+from torchmes.io.tables import read_table
+from torchmes.learning.model import Example, Model
+from torchmes.learning.video import Video, clock, in_threads
+from torchmes.motion.record import Motion
+from torchmes.motion.settings import Extraction
+from torchmes.runs.motions import extract_noted
+from torchmes.runs.results import Results
+
+
+@dataclass(frozen=True, eq=False)
+class Extracted:
+    corpus: Corpus
+    motions: dict[str, Motion]
+    failures: dict[str, str]
+    notes: list[str]
+    spent_s: dict[str, float]
+    """What each video's extraction took, by `clock`. NaN where another command did it."""
+    labels: pd.DataFrame | None
+
+    def subject(self, video: str) -> str:
+        return self.corpus.subjects.get(video, video)
+
+    def own_labels(self, video: str) -> pd.DataFrame:
+        assert self.labels is not None
+        return self.labels[self.labels.video == video].reset_index(drop=True)
+
+    def inputs(self, model: Model, resources: Resources) -> dict[str, tuple[Tensor, float]]:
+        """Each video's inputs for a model, and what it took to get from pixels to them."""
+        recordings, device = {one.name: one for one in self.corpus.recordings}, resources.devices[0]
+
+        def of(name: str) -> tuple[Tensor, float]:
+            video, started = Video(self.motions[name], recordings[name], device), clock(device)
+            values = model.inputs(video)
+            if model.reads_pixels:
+                return values, sum(video.spent_s.values())
+            return values, self.spent_s[name] + clock(device) - started
+
+        return dict(zip(self.motions, in_threads(of, self.motions, resources.cores), strict=True))
+
+    def examples(self, videos: Sequence[str], inputs: dict[str, tuple[Tensor, float]]) -> list[Example]:
+        return [Example(self.motions[video], inputs[video][0], self.own_labels(video)) for video in videos]
+
+
+def extracted(corpus: Corpus, extraction: Extraction, resources: Resources) -> Extracted:
+    assert resources.store
+    results, before = Results(notes=list(corpus.notes)), set(resources.store.absolute().glob("*.safetensors"))
+    started = clock(resources.devices[0], whole_process=True)
+    found = {one.video: one for one in extract_noted(corpus, extraction, resources, results)}
+    spent_s = clock(resources.devices[0], whole_process=True) - started
+    # Videos are extracted side by side, so the time is shared out by frames, and kept for later runs.
+    fresh = [motion for motion in found.values() if motion.file not in before]
+    for motion in fresh:
+        write_text(_time_file(motion), str(spent_s * motion.frame_count / sum(one.frame_count for one in fresh)))
+    motions = {video: found[video] for video in corpus.videos if video in found}
+    times = dict.fromkeys(motions, float("nan"))
+    for video, motion in motions.items():
+        with suppress(OSError, ValueError):
+            times[video] = json.loads(_time_file(motion).read_bytes())
+    labels = _with_action_units(results.use_labels(corpus.labels)) if corpus.labels else None
+    return Extracted(corpus, motions, results.failures, results.notes, times, labels)
+
+
+def _time_file(motion: Motion) -> Path:
+    assert motion.file
+    return motion.file.with_suffix(".seconds")
+
+
+def _with_action_units(labels: Labels) -> pd.DataFrame:
+    """A dataset's workbook gives them. A table of one's own may have them as `action_units` or `actions`."""
+    if "action_units" not in labels.table and labels.path.suffix.lower() == ".csv":
+        table = read_table(labels.path, required=("video", "onset"))
+        if (column := table.find("action_units") or table.find("actions")) and len(table.cells) == len(labels.table):
+            return labels.table.assign(action_units=table.text(column).to_numpy())
+    return labels.table
