@@ -13,7 +13,14 @@ from torchmes.intensity.padding import at_rows, batches, extended, packing, padd
 from torchmes.intensity.pca import point_axes
 from torchmes.intensity.record import Intensity
 from torchmes.intensity.settings import IntensitySettings
-from torchmes.intensity.transitions import active_responses, best_transitions, box, median_derivative, transitions_of
+from torchmes.intensity.transitions import (
+    active_responses,
+    best_transitions,
+    box,
+    median_derivative,
+    transitions_of,
+    with_repeats,
+)
 from torchmes.intensity.weights import oriented, point_weights, strongest
 from torchmes.io.landmarks import check_shape
 
@@ -91,10 +98,14 @@ def _estimate(
 
     active = active_responses(responses * moving[..., None], real, settings.active_share)
     derivative = median_derivative(active, settings.derivative_s * rate_hz)
-    given = unit_range(at_rows(given, rows).nan_to_num())
-    ours, theirs = best_transitions(active, derivative, real, settings.shape), transitions_of(given, real)
-    rise, fall = (other.where(is_given, own) for own, other in zip(ours, theirs, strict=True))
-    approximation = given.where(is_given[:, None], box(rise, fall, real.shape[1]))
+    rise, fall = best_transitions(active, derivative, real, settings.shape)
+    single = box(rise, fall, real.shape[1])
+    several, repeats = with_repeats(active, single, real)
+    other = unit_range(at_rows(given, rows).nan_to_num()).where(is_given[:, None], several)
+    boxed = ~is_given & ~(repeats & (settings.shape == "auto"))
+    approximation = single.where(boxed[:, None], other)
+    other_rise, other_fall = transitions_of(other, real)
+    rise, fall = rise.where(boxed, other_rise), fall.where(boxed, other_fall)
 
     scaled, distances, mirrored = oriented(unit_range(responses), approximation, real)
     weights = point_weights(distances, moving)
@@ -103,7 +114,7 @@ def _estimate(
     size = (kept * travel).sum(1) / kept.sum(1).clamp_min(1e-9)
 
     count = real.sum(1)
-    lone = (rise >= 0) & (fall == count) & ~is_given & neutral.isfinite().all((1, 2))
+    lone = (rise >= 0) & (fall == count) & boxed & neutral.isfinite().all((1, 2))
     if settings.shape == "auto" and settings.remove_head and lone.any():
         at_rest = superimposed(neutral.nan_to_num().mT[..., None], points[..., 0], steady[..., None])
         from_low = (at_rest * axes).sum(1)[..., 0] - low

@@ -23,7 +23,7 @@ def leading_vector(matrices: Tensor) -> Tensor:
     return torch.nn.functional.normalize(matrices.take_along_dim(longest, -1)[..., 0], dim=-1, eps=1e-30)
 
 
-def _centred(values: Tensor, real: Tensor) -> Tensor:
+def centred(values: Tensor, real: Tensor) -> Tensor:
     """Less the mean over time, and zero in the padding."""
     mask = real.view(len(real), *[1] * (values.ndim - 2), -1).to(values)
     return (values - (values * mask).sum(-1, keepdim=True) / mask.sum(-1, keepdim=True).clamp_min(1)).mul_(mask)
@@ -31,8 +31,8 @@ def _centred(values: Tensor, real: Tensor) -> Tensor:
 
 def point_axes(points: Tensor, real: Tensor) -> Tensor:
     """`(S, d, N, 1)`: the direction in which each of `(S, d, N, T)` points moves most."""
-    centred = _centred(points, real)
-    rows = [(centred * centred[:, axis : axis + 1]).sum(3) for axis in range(points.shape[1])]
+    paths = centred(points, real)
+    rows = [(paths * paths[:, axis : axis + 1]).sum(3) for axis in range(points.shape[1])]
     return leading_vector(torch.stack(rows, 3).transpose(1, 2)).mT[..., None]
 
 
@@ -42,11 +42,11 @@ def global_pca(found: Sequence[Intensity]) -> list[Tensor]:
     for places in batches([one.points.shape for one in found], found[0].points.device):
         ours = padded([found[place].response for place in places])
         rows, real = packing(ours.isfinite())
-        centred = _centred(padded([found[place].points.flatten(1) for place in places], 0).mT, real)
-        if centred.shape[1] < centred.shape[2]:
-            scores = (leading_vector(centred @ centred.mT)[:, None] @ centred)[:, 0]
+        paths = centred(padded([found[place].points.flatten(1) for place in places], 0).mT, real)
+        if paths.shape[1] < paths.shape[2]:
+            scores = (leading_vector(paths @ paths.mT)[:, None] @ paths)[:, 0]
         else:
-            scores = leading_vector(centred.mT @ centred)
+            scores = leading_vector(paths.mT @ paths)
         facing = oriented(unit_range(at_rows(scores, rows))[:, None], at_rows(ours, rows), real)[0]
         curves |= {place: curve[0, : len(found[place].rows)] for place, curve in zip(places, facing, strict=True)}
     return [curves[place] for place in range(len(found))]

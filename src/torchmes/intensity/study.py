@@ -12,6 +12,7 @@ from torchmes.intensity.action_units import UNIT_METHODS, UnitResponse
 from torchmes.intensity.alignment import Aligned
 from torchmes.intensity.head import superimposed
 from torchmes.intensity.method import USUAL_RATE_HZ
+from torchmes.intensity.padding import unit_range
 from torchmes.intensity.record import Intensity
 from torchmes.io.landmark_labels import Units
 from torchmes.io.landmarks import Landmarks
@@ -40,9 +41,10 @@ class Take:
         known = {"video": self.video, "frame": frames, "time_s": np.nan if time_s is None else time_s.round(4)}
         return pd.DataFrame(known | {name: rounded(values) for name, values in columns.items()})
 
-    def sampled(self, curve: pd.DataFrame) -> np.ndarray:
-        """`(T,)`: a table of `frame, intensity` at this sequence's frames, with straight lines between its rows."""
-        return np.interp(self.landmarks.frames, curve.frame, curve.intensity)
+    def sampled(self, curve: pd.DataFrame, *, outside: float | None = None) -> np.ndarray:
+        """`(T,)`: a table of `frame, intensity` at this sequence's frames, from 0 to 1, and straight between rows."""
+        scaled = unit_range(torch.tensor(curve.intensity.to_numpy()))
+        return np.interp(self.landmarks.frames, curve.frame, scaled, outside, outside)
 
 
 def rounded(values: Tensor) -> np.ndarray:

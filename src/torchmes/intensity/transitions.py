@@ -4,11 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchmes.intensity.padding import at_rows, extended
+from torchmes.intensity.padding import at_rows, extended, packing, unit_range
+from torchmes.intensity.pca import centred, leading_vector
 from torchmes.intensity.settings import Shape
 
 _LEAST_ACTIVE = 3
 _CANDIDATES = 16
+_REPEAT_GAIN = 1.5  # several boxes must explain this many times what the best single one does
 _KERNEL_SIGMAS, _LEAST_SIGMA = 3, 0.5
 
 
@@ -49,9 +51,7 @@ def best_transitions(responses: Tensor, derivative: Tensor, real: Tensor, shape:
     edges = torch.cat((-torch.ones_like(length), places.where(heights > 0, length).sort().values, length), 1)
     rise, fall, end = edges[:, :, None], edges[:, None], length[..., None]
 
-    mask = real[:, None]
-    centred = (responses - (responses * mask).sum(2, keepdim=True) / end.clamp_min(1)) * mask
-    before = F.pad(F.normalize(centred, dim=2).cumsum(2), (1, 0))
+    before = F.pad(F.normalize(centred(responses, real), dim=2).cumsum(2), (1, 0))
     first, stop = (at_rows(before, row.clamp_min(0).minimum(length)) for row in (edges + 1, edges))
     inside = fall - rise - 1
     # The squared correlation of each response with each box, summed over the responses.
@@ -66,10 +66,26 @@ def best_transitions(responses: Tensor, derivative: Tensor, real: Tensor, shape:
     )
 
 
+def with_repeats(responses: Tensor, single: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+    """`(S, T)` boxes wherever the responses are jointly far from their start, and if those beat the `single` box.
+
+    When an expression comes three times, one box is nearer to a still point's noise than to the points that move.
+    """
+    paths = F.normalize(centred(responses, real), dim=2)
+    joint = (leading_vector(paths @ paths.mT)[:, None] @ paths)[:, 0]
+    high = unit_range(at_rows(joint, packing(real)[0])) > 0.5
+    several = (high != high[:, :1]).float()
+    boxes = F.normalize(centred(torch.stack((several, single), 1), real), dim=2)
+    explained = (boxes @ paths.mT).square().sum(2)
+    # Noise also crosses its own middle many times, but the points do not agree on when.
+    return several, explained[:, 0] > (_REPEAT_GAIN * explained[:, 1]).clamp_min(0.4 * paths.shape[1])
+
+
 def transitions_of(approximation: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
-    """The frames just outside the first and the last in which a given approximation is above half."""
-    above, places = (approximation > 0.5) & real, torch.arange(real.shape[1], device=real.device)
-    return above.byte().argmax(1) - 1, (above * (places + 1)).amax(1).where(above.any(1), real.sum(1))
+    """The frames just outside the first stretch in which an approximation is above half."""
+    above = F.pad((approximation > 0.5) & real, (0, 1))
+    over = ~above & (above.cumsum(1) > 0)
+    return above.byte().argmax(1) - 1, over.byte().argmax(1).where(above.any(1), real.sum(1))
 
 
 def box(rise: Tensor, fall: Tensor, length: int) -> Tensor:

@@ -1,21 +1,17 @@
-"""Landmarks and intensity of videos."""
+"""Landmarks of videos."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from torch import Tensor
 
 from torchmes.errors import NoFaceError
 from torchmes.face.finder import face_finder
 from torchmes.face.regions import DLIB_68
 from torchmes.face.tracking import FaceTracker
-from torchmes.intensity.method import estimate
-from torchmes.intensity.settings import IntensitySettings
 from torchmes.io.landmarks import Landmarks, check_shape
 from torchmes.io.sources import open_source
 from torchmes.io.timeline import even_rows
-from torchmes.motion.record import Motion
 
 
 def video_landmarks(
@@ -42,9 +38,3 @@ def video_landmarks(
         raise NoFaceError(f"{path}: no face was found")
     times, faces = map(np.array, zip(*seen.values(), strict=True))
     return Landmarks(path, np.array(list(seen)), faces, times, source.fps)
-
-
-def motion_intensity(motion: Motion, settings: IntensitySettings | None = None) -> Tensor:
-    """`(T,)` from 0 to 1, NaN without a face, from `Motion.landmarks`, which resolve about 0.2 s."""
-    points = motion.landmarks
-    return estimate([points], rate_hz=motion.rate_hz, settings=settings, device=points.device)[0].curve

@@ -6,6 +6,7 @@ import numpy as np
 from markupsafe import Markup
 from torch import Tensor
 
+from torchmes.face.regions import DLIB_68
 from torchmes.intensity.action_units import UNIT_METHODS, UnitResponse
 from torchmes.intensity.alignment import Aligned
 from torchmes.intensity.clusters import Subcluster, mean_face
@@ -31,17 +32,22 @@ def _sheet(width: float, height: float, label: str, *content: object) -> Figure:
     return figure(width, height, label, tag("rect", width=width, height=height, fill="#fff"), *content)
 
 
-def face(points: np.ndarray, weights: np.ndarray, title: str, *, names: Sequence[str] = ()) -> Figure:
-    """`(N, 2 or 3)` points, each with a red disc that grows with its weight."""
-    flat = points[:, :2] * (1, -1 if len(points) == _BU4DFE_POINTS else 1)  # a scan's y points up
+def face(
+    points: np.ndarray, weights: np.ndarray, title: str, *, names: Sequence[str] = (), dlib: bool = False
+) -> Figure:
+    """`(N, 2 or 3)` points, with red discs that grow with their weights. `dlib`: the first 68 are dlib's."""
+    dlib = dlib or len(points) == len(DLIB_68)
+    flat = points[:, :2] * (1, -1 if len(points) == _BU4DFE_POINTS and not dlib else 1)  # a scan's y points up
     flat = flat - (flat.min(0) + flat.max(0)) / 2
     x, y = (flat * 0.43 * _FACE_PX / max(np.abs(flat).max(), 1e-9) + (_FACE_PX / 2, _FACE_PX / 2 + 16)).astype(float).T
-    parts = [line(x[stroke], y[stroke], "#bbb", width=1) for stroke in _STROKES_68 if len(points) == 68]
+    parts = [line(x[stroke], y[stroke], "#bbb", width=1) for stroke in _STROKES_68 if dlib]
     largest = min(7, 40 / len(points) ** 0.5)
     for point, weight in enumerate(weights.tolist()):
         name = tag("title", f"{names[point] if names else point}: {weight:.2f}")
-        parts.append(tag("circle", cx=x[point], cy=y[point], r=1, fill="#777"))
-        parts.append(tag("circle", name, cx=x[point], cy=y[point], r=largest * weight, fill="#c00", opacity="0.6"))
+        if not dlib:
+            parts.append(tag("circle", cx=x[point], cy=y[point], r=1, fill="#777"))
+        if weight > 0:
+            parts.append(tag("circle", name, cx=x[point], cy=y[point], r=largest * weight, fill="#c00", opacity="0.6"))
     heading = tag("text", title, x=_FACE_PX / 2, y=12, text_anchor="middle", font_weight="bold")
     return figure(_FACE_PX, _FACE_PX + 16, title, heading, *parts)
 

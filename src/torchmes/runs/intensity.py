@@ -22,7 +22,6 @@ from torchmes.errors import InputError, SettingsError
 from torchmes.intensity import Intensity, IntensitySettings, align, estimate, global_pca, subclusters, unit_responses
 from torchmes.intensity.action_units import PUBLISHED_MMI, UNIT_METHODS, UnitResponse, phase_curve
 from torchmes.intensity.inputs import BU4DFE_FPS, Input, find_inputs
-from torchmes.intensity.padding import unit_range
 from torchmes.intensity.scoring import METRICS, PUBLISHED_BU4DFE, agreement, trapezoid, triangle
 from torchmes.intensity.study import (
     Take,
@@ -278,7 +277,7 @@ def _score(
             ramp = settings.trapezoid_ramp_s * take.rate_hz
             truths[place] = triangle(one) if truth == "triangle" else trapezoid(one, ramp)
         elif take.video in given:
-            truths[place] = unit_range(torch.from_numpy(take.sampled(given[take.video]))).to(one.response)[one.rows]
+            truths[place] = torch.from_numpy(take.sampled(given[take.video], outside=np.nan)).to(one.response)[one.rows]
     if not truths:
         return
     videos, parts = [run.takes[place].video for place in truths], []

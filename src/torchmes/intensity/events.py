@@ -1,0 +1,80 @@
+"""Each spotted event's intensity, with the event itself as the approximation.
+
+The points are the regions, moved by optical flow: `Motion.landmarks` are too coarse for a micro-expression.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchmes.events import Events
+from torchmes.face.regions import MOVING, TEMPLATE, region_centres
+from torchmes.intensity.action_units import phase_curve
+from torchmes.intensity.method import estimate
+from torchmes.intensity.record import Intensity
+from torchmes.intensity.settings import IntensitySettings
+from torchmes.motion.batch import Batch
+from torchmes.motion.record import Motion
+from torchmes.settings import Settings
+from torchmes.spotting.run import Spotter
+
+REGION_CENTRES = region_centres(TEMPLATE)[MOVING, :2]
+_MARGIN_S, _LONGEST_RAMP_S = 0.2, 0.5
+_SETTINGS = IntensitySettings(remove_head=False, despike=False)  # displacement has no head motion, and is smooth
+
+
+@dataclass(frozen=True, eq=False)
+class EventIntensity:
+    rows: np.ndarray
+    """The motion's rows that `found` covers."""
+    found: Intensity
+    """Its points are the regions `face.regions.MOVING`."""
+
+    @property
+    def activity(self) -> Tensor:
+        """Each region's weight times how far it moves, from 0 to 1: by weight alone, a faint tug counts in full."""
+        travel = (self.found.points.amax(0) - self.found.points.amin(0)).norm(dim=1)
+        return (active := self.found.weights * travel) / active.max().clamp_min(1e-9)
+
+
+def event_intensities(motion: Motion, events: Events) -> list[EventIntensity]:
+    """Of one video's events."""
+    return _intensities(Spotter(Batch([motion])), events)
+
+
+def motion_intensity(motion: Motion, events: Events | None = None) -> Tensor:
+    """`(T,)`: each event's curve from 0 to 1; 0 between events, and NaN where the face could not be analysed.
+
+    Without `events`, those of the default spotter are taken. One box for a whole recording would follow only one.
+    """
+    spotter = Spotter(Batch([motion]))
+    curve = torch.where(spotter.hidden == 0, 0, torch.nan)
+    for one in _intensities(spotter, spotter.events(Settings()) if events is None else events.of(motion.video)):
+        curve[one.rows] = curve[one.rows].maximum(one.found.curve)
+    return curve
+
+
+def _intensities(spotter: Spotter, events: Events) -> list[EventIntensity]:
+    motion, displacement = spotter.batch.motions[0], spotter.default.traces.displacement[:, MOVING]
+    frames, margin = motion.frame.cpu().numpy(), round(_MARGIN_S * motion.rate_hz)
+    breaks, windows, courses = np.r_[-1, np.flatnonzero(spotter.hidden.cpu()), len(frames)], [], []
+    for event in events:
+        onset, apex, offset = np.searchsorted(frames, (event.onset, event.apex, event.offset)).clip(max=len(frames) - 1)
+        before, after = breaks[np.searchsorted(breaks, apex) - 1 :][:2]
+        windows.append(np.arange(max(onset - margin, before + 1), min(offset + margin + 1, max(after, apex + 1))))
+        courses.append(phase_curve(windows[-1], [_phases(event, onset, apex, offset, motion)]))
+    points = displacement + torch.from_numpy(REGION_CENTRES).to(displacement)
+    paths = [points[rows] for rows in windows]
+    found = estimate(paths, rate_hz=motion.rate_hz, approximations=courses, settings=_SETTINGS, device=points.device)
+    return list(map(EventIntensity, windows, found))
+
+
+def _phases(event: Any, onset: int, apex: int, offset: int, motion: Motion) -> tuple[int, ...]:
+    """A long expression is held, wherever its apex lies."""
+    ramp, end = round(_LONGEST_RAMP_S * motion.rate_hz), len(motion)
+    rising = (-2, -1) if event.extent == "start not seen" else (onset, min(apex, onset + ramp))
+    falling = (end, end + 1) if event.extent in ("end not seen", "no return") else (max(apex, offset - ramp), offset)
+    return *rising, *falling
