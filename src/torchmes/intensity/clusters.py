@@ -42,10 +42,10 @@ def ward(vectors: Tensor, count: int) -> Tensor:
     return labels
 
 
-def mean_face(found: Sequence[Intensity]) -> Tensor:
-    """`(N, d)`, at full expression."""
+def full_faces(found: Sequence[Intensity]) -> Tensor:
+    """`(S, N, d)`: each face at full expression, all in one head pose."""
     ends = torch.stack([one.points[torch.stack((one.response.argmin(), one.response.argmax()))] for one in found])
-    return in_one_pose(ends)[:, 1].mean(0)
+    return in_one_pose(ends)[:, 1]
 
 
 def subclusters(found: Sequence[Intensity], *, count: int = 3) -> list[Subcluster]:
@@ -54,6 +54,6 @@ def subclusters(found: Sequence[Intensity], *, count: int = 3) -> list[Subcluste
         raise InputError(f"{len(found):,} sequences of one emotion are more than the {MAX_CLUSTERED:,} to be clustered")
     check_alike(found, "clustering")
     weights = torch.stack([one.weights for one in found])
-    labels = ward(weights, count)
+    labels, faces = ward(weights, count), full_faces(found)
     groups = sorted(((labels == label).nonzero()[:, 0].tolist() for label in labels.unique()), key=len, reverse=True)
-    return [Subcluster(own, mean_face([found[place] for place in own]), weights[own].mean(0)) for own in groups]
+    return [Subcluster(own, faces[own].mean(0), weights[own].mean(0)) for own in groups]

@@ -9,7 +9,7 @@ from torch import Tensor
 from torchmes.face.regions import DLIB_68
 from torchmes.intensity.action_units import UNIT_METHODS, UnitResponse
 from torchmes.intensity.alignment import Aligned
-from torchmes.intensity.clusters import Subcluster, mean_face
+from torchmes.intensity.clusters import Subcluster, full_faces
 from torchmes.intensity.record import Intensity
 from torchmes.intensity.weights import strongest
 from torchmes.report.svg import FAINT, PALETTE, Figure, chart, figure, legend, line, tag, ticks
@@ -125,7 +125,7 @@ def units_plot(by_unit: Mapping[str, Sequence[UnitResponse]]) -> Figure:
     for place, ((unit, responses), own) in enumerate(zip(by_unit.items(), errors, strict=True)):
         alike = [one.found for one in responses if one.found.points.shape[1:] == responses[0].found.points.shape[1:]]
         weights = np.mean([strongest(one.weights[None], 0.25)[0].tolist() for one in alike], axis=0)
-        drawn: list[Markup] = [face(mean_face(alike).cpu().numpy(), weights, f"{unit}: {len(responses)}")]
+        drawn: list[Markup] = [face(full_faces(alike).mean(0).cpu().numpy(), weights, f"{unit}: {len(responses)}")]
         for column, error in enumerate(own.tolist()):
             x, top = 22 + 36 * column, 280 - scale * error
             drawn.append(tag("rect", x=x, y=top, width=32, height=280 - top, fill=PALETTE[column]))
