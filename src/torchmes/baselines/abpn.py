@@ -89,7 +89,7 @@ class ABPN(Model):
         for kind, reaches in enumerate((self.reaches_s * motion.rate_hz).round().long().tolist()):
             boundaries, score = logits[:, kind, :3].softmax(1), logits[:, kind, 3].sigmoid()
             apex = peaks(score, max(reaches[0][0] + reaches[1][0], 1), _LEAST_APEX)
-            score, ends = score[apex], []
+            score, ends = score[apex], list[Tensor]()
             for side, (direction, (least, most)) in enumerate(zip((-1, 1), reaches, strict=True)):
                 rows = (apex[:, None] + direction * torch.arange(least, most + 1)).clamp(0, len(logits) - 1)
                 likelihood, best = boundaries[rows, side].max(1, keepdim=True)

@@ -73,7 +73,7 @@ class FrameScorer(Model):
     def __init__(self, streams: Sequence[Stream], network: Callable[[], nn.Module]) -> None:
         super().__init__(threshold=0.55)
         self.streams, self.networks = streams, nn.ModuleList(network() for _ in streams)
-        self.networks.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.networks.to(memory_format=torch.channels_last)
 
     def inputs(self, video: Video) -> Tensor:
         return torch.stack([strain_maps(video, stream.skip_s) for stream in self.streams], 1)

@@ -108,7 +108,7 @@ def _mixed(background: Motion, responses: dict[str, Tensor], acts: Sequence[Act]
     for share in shares:
         for action in rng.choice(len(ACTIONS), 1 + (rng.random() < 0.3), replace=False):
             share[action] = torch.tensor(((1, 1), (1, 0), (0, 1))[rng.choice(3, p=(0.7, 0.15, 0.15))])
-    shares = shares.flatten(1) * (0.2 * normal(len(acts), shares[0].numel() if acts else 2 * len(ACTIONS))).exp()
+    shares = shares.flatten(1) * (0.2 * normal(len(acts), len(ACTIONS) * len(_SIDES))).exp()
     # Two sides of an action in the middle of the face must not make it twice as large as scripted.
     sizes = responses["local"].norm(dim=-1).amax(1)
     together = torch.tensordot(shares, responses["local"], 1).norm(dim=-1).amax(1, keepdim=True)
@@ -134,7 +134,7 @@ def scripted_examples(
     each_action, *backgrounds = _rendered(
         scripts, resources.store / ".rendered", replace(extraction, face=None), resources
     )
-    responses, rng, examples = _responses(each_action), np.random.default_rng(seed), []
+    responses, rng, examples = _responses(each_action), np.random.default_rng(seed), list[Example]()
     for places in torch.arange(settings.mixed_videos).split(_VIDEOS_AT_ONCE):
         acts = [tuple(_expressions(settings.rendered_s, rng)) for _ in places]
         bases = [backgrounds[place % len(backgrounds)] for place in places.tolist()]

@@ -26,7 +26,8 @@ from torchmes.threads import torch_threads
 
 FEATURE_REVISION = 1
 """Part of every key. Raise it when a model's inputs would come out otherwise."""
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def digest(*parts: object) -> str:

@@ -52,7 +52,7 @@ def write_comparison(
 ) -> None:
     caption = f"{protocol}. In brackets, 95% bootstrap intervals over subjects; margins are paired."
     write_text(out / "results.md", f"{caption}\n\n{markdown_table(table)}\n")
-    rows = table.columns, *table.itertuples(index=False)
+    rows = [list(table.columns), *table.to_numpy().tolist()]
     head, *body = (" & ".join(_in_latex(" ".join(cell.split())) for cell in row) + r" \\" for row in rows)
     tabular = rf"\begin{{tabular}}{{l{'r' * (table.shape[1] - 1)}}}", r"\hline", head, r"\hline", *body, r"\hline"
     lines = r"\begin{table}", r"\centering", rf"\caption{{{_in_latex(caption)}}}", *tabular, r"\end{tabular}"
@@ -64,7 +64,7 @@ def _plot(path: Path, events: Mapping[str, pd.DataFrame], labels: pd.DataFrame) 
     from matplotlib.figure import Figure
 
     figure = Figure((13, 4.4), layout="constrained")
-    styles, lines = list(product(zip(("-", "--", ":"), "os^", strict=True), (*PALETTE, INK))), []
+    styles = list(product(zip(("-", "--", ":"), "os^", strict=True), (*PALETTE, INK)))
     for axes, kind in zip(figure.subplots(1, 3, sharey=True), SCORED_KINDS, strict=True):
         lines = []
         for place, table in enumerate(events.values()):

@@ -77,7 +77,7 @@ def by_recipe(fitter: Fitter, train: Extracted, test: Extracted, folds: Sequence
 
 
 def _stored_as(data: Extracted, video: str) -> str | None:
-    return (file := data.motions[video].file) and file.name
+    return file.name if (file := data.motions[video].file) else None
 
 
 def _kept(path: Path, key: str) -> Predicted | None:

@@ -47,4 +47,4 @@ def train_model(
     scores.insert(0, "kind", ["micro", "macro", "all"])
     settings = as_dict(experiment) | {"methods": {method: as_dict(recipe)}}
     write_run_record(out, "train", settings=settings, subjects=subjects, failures=data.failures, notes=data.notes)
-    return data, scores.assign(threshold=[*model.thresholds.tolist(), None])
+    return data, scores.assign(threshold=[*model.thresholds.tolist(), float("nan")])
