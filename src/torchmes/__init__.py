@@ -24,7 +24,7 @@ _HOMES = {
     "Plots": "report.plots",
     "TorchmesError": "errors",
 }
-_MODULES = ("errors", "features", "flow")
+_MODULES = ("blendshapes", "errors", "features", "flow", "intensity", "learning")
 
 if TYPE_CHECKING:
     from torchmes.api import extract as extract

@@ -1,6 +1,7 @@
 """The one-call API."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
@@ -14,9 +15,10 @@ from torchmes.devices import devices
 from torchmes.errors import InputError
 from torchmes.events import Events
 from torchmes.motion.record import Motion
-from torchmes.runs.spot import faces_note
-from torchmes.settings import Settings, load_settings
-from torchmes.spotting.run import spot_motions
+from torchmes.runs.motions import faces_note
+from torchmes.runs.spot import load_spotting
+from torchmes.settings import Settings
+from torchmes.spotting.run import Learned, spot_motions
 
 AnyPath = str | PathLike[str]
 
@@ -29,6 +31,7 @@ class Options(TypedDict, total=False):
     settings: dict[str, Any]
     """Single settings by dotted name, such as `{"paper.peak_deviations": 2}`."""
     sensitivity: float
+    checkpoint: AnyPath
     flow: str
     face: int
     fps: float
@@ -43,11 +46,17 @@ def _path(value: AnyPath | None) -> Path | None:
     return None if value is None else Path(value)
 
 
-def _settings(options: Options) -> Settings:
+def _loaded(options: Options) -> tuple[Settings, Learned | None]:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unknown option {min(unknown)!r}; the options are {', '.join(Options.__annotations__)}")
     short = {name: options.get(name) for name in ("sensitivity", "flow", "face")}
-    return load_settings(options.get("preset"), _path(options.get("config")), options.get("settings") or {}, **short)
+    return load_spotting(
+        options.get("preset"),
+        _path(options.get("config")),
+        options.get("settings") or {},
+        _path(options.get("checkpoint")),
+        **short,
+    )
 
 
 def _motions(
@@ -78,13 +87,13 @@ def _listed(source: Any) -> list[Any]:
 
 def extract(source: AnyPath, **options: Unpack[Options]) -> Motion:
     """The `Motion` of one video file or folder of frames."""
-    (motion,) = _motions([source], _settings(options), options, only_one=True)
+    (motion,) = _motions([source], _loaded(options)[0], options, only_one=True)
     return motion
 
 
 def extract_many(source: AnyPath | Sequence[AnyPath], **options: Unpack[Options]) -> dict[str, Motion]:
     """Each video's `Motion` by name, for a corpus or a list of inputs."""
-    motions = _motions(_listed(source), _settings(options), options)
+    motions = _motions(_listed(source), _loaded(options)[0], options)
     return {motion.video: motion for motion in sorted(motions, key=lambda motion: motion.video)}
 
 
@@ -93,8 +102,10 @@ def spot(source: AnyPath | Motion | Sequence[AnyPath] | Sequence[Motion], **opti
 
     A bad input raises a `TorchmesError`, after the others have been extracted into the `store`.
     """
-    settings, sources = _settings(options), _listed(source)
+    (settings, learned), sources = _loaded(options), _listed(source)
     motions = [one for one in sources if isinstance(one, Motion)]
+    if twice := [name for name, count in Counter(one.video for one in motions).items() if count > 1]:
+        raise InputError(f"two motions are named {twice[0]!r}; rename one with dataclasses.replace(motion, video=...)")
     if paths := [one for one in sources if not isinstance(one, Motion)]:
         motions += _motions(paths, settings, options)
-    return spot_motions(motions, settings, device=devices(options.get("device", "auto"))[0])
+    return spot_motions(motions, settings, device=devices(options.get("device", "auto"))[0], learned=learned)

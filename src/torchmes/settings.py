@@ -92,16 +92,22 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def load_settings(
-    preset: str | None = None, config: Path | None = None, changes: Mapping[str, Any] = {}, **short: Any
+    preset: str | None = None,
+    config: Path | None = None,
+    changes: Mapping[str, Any] = {},
+    *,
+    base: Settings | None = None,
+    **short: Any,
 ) -> Settings:
-    """The preset, then the file, then the changes. The file's own `preset` applies if none is given.
+    """The preset, then the file, then the changes. The file's own `preset` applies if none is given, and else `base`.
 
     `short` takes `sensitivity`, `flow`, `face` and `raft_weights`, and ignores those that are None.
     """
     content = read_yaml(config) if config else {}
-    named = content.pop("preset", "default")
+    named = content.pop("preset", None)
+    start = _preset(preset or named) if preset or named else base or Settings()
     changes = {**changes, **{_SHORT_NAMES[name]: value for name, value in short.items() if value is not None}}
-    settings = changed(changed(_preset(preset or named), content, origin=config), changes)
+    settings = changed(changed(start, content, origin=config), changes)
     if short.get("sensitivity") is not None and settings.spotter != "default":
         raise SettingsError("sensitivity belongs to the default spotter; for the paper's, set paper.peak_deviations")
     return settings

@@ -1,6 +1,7 @@
 """The kernels: first checked against plain torch, then timed. This runs without PyAV, kornia and OpenCV."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from torchmes.face.regions import CROP_PX, REGIONS, STEADY_POINTS
 from torchmes.flow import REFERENCE, tvl1
 from torchmes.flow.methods import OpenCVTVL1, flow_between
 from torchmes.motion.reduce import reduce_flow
+from torchmes.threads import torch_threads
 
 _KERNEL_TOLERANCE_PX = 1e-3
 
@@ -23,7 +25,16 @@ def _nose_boxes() -> tuple[np.ndarray, np.ndarray]:
     return scene[:80, :80].copy(), scene[:80, 1:81].copy()
 
 
-def checks(device: torch.device) -> Iterator[Row]:
+def rows(device: torch.device) -> Iterator[Row]:
+    with suppress(ImportError):
+        import cv2
+
+        cv2.setNumThreads(1)
+    with torch_threads(1):
+        yield from (*_checks(device), *_flow(device), *_pixelmatch())
+
+
+def _checks(device: torch.device) -> Iterator[Row]:
     """Raises if a kernel differs from its torch version."""
     from torchmes.face.pixelmatch import mismatch, mismatch_plain
 
@@ -38,7 +49,7 @@ def checks(device: torch.device) -> Iterator[Row]:
     yield "pixelmatch kernel, against plain torch", f"agrees: {counts[0]} pixels", ""
 
 
-def flow(device: torch.device) -> Iterator[Row]:
+def _flow(device: torch.device) -> Iterator[Row]:
     count = 1024 if device.type == "cuda" else 24
     a, b, truth = moved_pairs(scenes(8), largest_px=5)
     many = [images.repeat(count // 8, 1, 1, 1).to(device) for images in (a, b)]
@@ -65,7 +76,7 @@ def flow(device: torch.device) -> Iterator[Row]:
     yield "tvl1-reference, from OpenCV's flow", f"{apart:.4f} px", ""
 
 
-def pixelmatch() -> Iterator[Row]:
+def _pixelmatch() -> Iterator[Row]:
     from torchmes.face.pixelmatch import mismatch
 
     a, b = _nose_boxes()

@@ -1,4 +1,5 @@
-from collections.abc import Iterable
+from enum import StrEnum
+from importlib import import_module
 from typing import Annotated
 
 from typer import Option
@@ -6,45 +7,39 @@ from typer import Option
 from torchmes.cli import options
 
 
-def _show(rows: Iterable[tuple[str, str, str]]) -> None:
-    for what, ours, peer in rows:
-        print(f"{what:<50}  {ours:<42}  {peer}".rstrip(), flush=True)
+class Part(StrEnum):
+    kernels = "kernels"
+    video = "video"
+    intensity = "intensity"
+    blendshapes = "blendshapes"
 
 
 def bench(
     device: options.Device = "auto",
+    only: Annotated[list[Part] | None, Option(help="Run just this part. Repeatable.")] = None,
     full: Annotated[bool, Option("--full", help="Also time a tenfold corpus and sweeps of 100 settings.")] = False,
     weights: options.Weights = None,
 ) -> None:
     """Check each kernel against plain torch, then time each stage beside its peer.
 
     \b
-      torchmes bench --device cuda:0
+      torchmes bench
+      torchmes bench --device cuda:0 --only kernels
     """
     import platform
-    from contextlib import suppress
 
     import torch
 
-    from torchmes.bench import kernels
     from torchmes.devices import devices, usable_cores
     from torchmes.errors import WeightsError
-    from torchmes.threads import torch_threads
 
     chosen = devices(device)[0]
     hardware = torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else f"{platform.machine()} CPU"
     print(f"{hardware}, {usable_cores()} core(s), torch {torch.__version__}. Kernels and their peers run on one core.")
-    with suppress(ImportError):
-        import cv2
-
-        cv2.setNumThreads(1)
-    with torch_threads(1):
-        for rows in (kernels.checks(chosen), kernels.flow(chosen), kernels.pixelmatch()):
-            _show(rows)
-    try:
-        from torchmes.bench import pipeline
-        from torchmes.corpus.runner import Resources
-
-        _show(pipeline.rows(Resources([chosen], weights=weights), full=full))
-    except (ImportError, WeightsError) as error:
-        _show([("whole videos", "skipped", str(error))])
+    arguments = {Part.kernels: (chosen,), Part.video: (chosen, weights, full), Part.intensity: (chosen,)}
+    for part in only or Part:
+        try:
+            for what, ours, peer in import_module(f"torchmes.bench.{part}").rows(*arguments.get(part, ())):
+                print(f"{what:<50}  {ours:<42}  {peer}".rstrip(), flush=True)
+        except (ImportError, WeightsError) as error:
+            print(f"{part:<50}  skipped: {error}")

@@ -22,6 +22,7 @@ def extract(
     ] = None,
     crops: Annotated[bool, Option("--crops", help="Also write the aligned face crops: 16 kB a frame.")] = False,
     dense_flow: Annotated[bool, Option("--dense-flow", help="Also write dense flow: 131 kB a frame.")] = False,
+    intensity: Annotated[bool, Option("--intensity", help="Add the intensity curve as a feature.")] = False,
     held_out: Annotated[
         list[str] | None, Option("--test-subject", metavar="NAME", help="ActionFormer's validation subset. Repeatable.")
     ] = None,
@@ -65,6 +66,7 @@ def extract(
             formats=chosen,
             crops=crops,
             dense_flow=dense_flow,
+            intensity=intensity,
             held_out=held_out or (),
         )
     if results.inputs:

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -17,6 +18,10 @@ def spot(
     labels: options.Labels = None,
     report: options.WithReport = True,
     export: options.Exports = None,
+    intensity: Annotated[
+        bool, Option("--intensity", help="Add each event's intensity curve and most active points to the report.")
+    ] = False,
+    checkpoint: Annotated[Path | None, Option(metavar="FILE", help="Spot with a model from `torchmes train`.")] = None,
     preset: options.Preset = None,
     config: options.Config = None,
     changes: options.Set = None,
@@ -36,14 +41,15 @@ def spot(
       torchmes spot CASME_sq/ --preset casme-sq --out results
     """
     from torchmes.corpus.inputs import find_corpus
-    from torchmes.runs.spot import spot_corpus
-    from torchmes.settings import load_settings
+    from torchmes.runs.spot import load_spotting, spot_corpus
 
     short = {"sensitivity": sensitivity, "flow": flow, "face": face, "raft_weights": raft_weights}
-    settings = load_settings(preset, config, options.parse_changes(changes), **short)
+    settings, learned = load_spotting(preset, config, options.parse_changes(changes), checkpoint, **short)
     corpus = find_corpus(inputs, fps=fps, folder_fps=settings.folder_fps, labels=labels, landmarks=landmarks)
     with options.working(
         corpus, [settings.extraction], out, device=device, store=store, workers=workers, weights=weights
     ) as resources:
-        results = spot_corpus(corpus, out, settings, resources, report=report, exports=export or ())
+        results = spot_corpus(
+            corpus, out, settings, resources, report=report, exports=export or (), learned=learned, intensity=intensity
+        )
     show_results(results, out)

@@ -60,7 +60,8 @@ def find_corpus(
     ]
     recordings = list({os.path.abspath(one.path): one for corpus in found for one in corpus.recordings}.values())  # noqa: PTH100
     recordings = [
-        replace(one, name=name, fps=fps or one.fps) for one, name in zip(recordings, _names(recordings), strict=True)
+        replace(one, name=name, fps=fps or one.fps)
+        for one, name in zip(recordings, distinct_names(recordings), strict=True)
     ]
     recordings = Corpus(recordings).with_folder_fps(folder_fps).recordings
     if landmarks:
@@ -94,7 +95,7 @@ def find_corpus(
 
 def _renamed(corpus: Corpus, root: Path, names: dict[Path, str]) -> Labels:
     """A folder's labels know its videos by the names they have within it, or by their paths."""
-    own_names = dict(zip(_names(corpus.recordings), corpus.recordings, strict=True))
+    own_names = dict(zip(distinct_names(corpus.recordings), corpus.recordings, strict=True))
     labels = corpus.labelled().named_like(own_names)
     by_path = {one.path.relative_to(root).as_posix(): one for one in corpus.recordings}
     labels = labels.named_like(
@@ -162,7 +163,7 @@ def _dataset_labels(root: Path) -> Labels | None:
     return None
 
 
-def _names(recordings: Sequence[Recording]) -> list[str]:
+def distinct_names(recordings: Sequence[Recording]) -> list[str]:
     """Stems, with the suffix or as many folders as it takes to tell them apart."""
     paths = [Path(os.path.abspath(one.path)) for one in recordings]  # noqa: PTH100
     stems = [path if path.is_dir() else path.with_suffix("") for path in paths]

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -151,7 +152,7 @@ def _assembled(
             futures.append(pool.submit(chunk))
             resources.progress(recording.name, min(chunk.rows["frame"][-1] / chunk.frame_count, 0.99))
     parts = [future.result() for future in futures]
-    fields = {name: torch.cat([part.pop(name) for part in parts]) for name in list(parts[0])}
+    fields: dict[str, Any] = {name: torch.cat([part.pop(name) for part in parts]) for name in list(parts[0])}
     motion = Motion(recording.name, settings, chunk.fps, chunk.frame_count, chunk.rate_hz, chunk.lags, **fields)
     _check(motion, recording.path)
     return motion

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from torchmes.face.boxes import window
 from torchmes.face.finder import FaceFinder, mesh_box, same_place
 from torchmes.face.regions import mesh_from_68
 from torchmes.io.timeline import Row
@@ -16,7 +17,7 @@ _SURVEY_STEP_S = 5.0
 _TILE_SEARCH_STEP_S = 1.0
 _STRAIGHT_SHIFT = 0.05  # of the face's size; if any point moves further, a keyframe is put in between
 _JUMP_SHIFT = 0.25
-_SAME_SCENE_CORRELATION = 0.5
+_SAME_SCENE_CORRELATION, _SAME_FACE_CORRELATION = 0.5, 0.9
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class FaceTracker:
         mesh = self._finder.fit(rgb, box)
         shift = np.inf if mesh is None else np.abs(mesh_box(mesh) - box)[:3].max() / box[2]
         furthest = np.inf if mesh is None else np.abs(mesh - before.mesh)[:, :2].max() / box[2]
-        if furthest > _STRAIGHT_SHIFT and len(rows) > 1:
+        if len(rows) > 1 and (furthest > _STRAIGHT_SHIFT or _changes_midway([before.row, *rows], box)):
             first_half = self._span(before, rows[: len(rows) // 2])
             return first_half + self._span(first_half[-1], rows[len(rows) // 2 :])
         if mesh is None or shift > _JUMP_SHIFT:
@@ -127,9 +128,19 @@ def _rgb(row: Row) -> np.ndarray:
     return row.picture.rgb()
 
 
-def _thumbnail(rgb: np.ndarray) -> np.ndarray:
-    step = max(1, min(rgb.shape[:2]) // 64)
-    small = cv2.resize(rgb[::step, ::step], (16, 16), interpolation=cv2.INTER_AREA).ravel().astype(float)
+def _changes_midway(rows: list[Row], box: np.ndarray) -> bool:
+    """Whether the face looks unlike both ends in between, as in a quick, large expression."""
+    left, top, side = round(box[0] - 0.3 * box[2]), round(box[1] - 0.3 * box[2]), round(0.6 * box[2])
+    parts = (
+        window(row.grey, left, top, side, side + side // 4) for row in (*rows[:-1:2], rows[-1]) if row.grey is not None
+    )
+    looks = np.stack([_thumbnail(part) for part in parts])
+    return bool((looks @ looks[[0, -1]].T).max(1).min() < _SAME_FACE_CORRELATION)
+
+
+def _thumbnail(picture: np.ndarray) -> np.ndarray:
+    step = max(1, min(picture.shape[:2]) // 64)
+    small = cv2.resize(picture[::step, ::step], (16, 16), interpolation=cv2.INTER_AREA).ravel().astype(float)
     return (small - small.mean()) / (small.std() * np.sqrt(small.size) + 1e-6)
 
 

@@ -55,7 +55,9 @@ class ActionFormerLayout(Layout):
     def add(self, motion: Motion, named: Features, labels: pd.DataFrame) -> None:
         name = file_name(motion.video, "")
         with written_whole(self.folder / "features" / f"{name}.npy") as partial:
-            np.save(partial, stacked(named, [*ACTIONFORMER_FEATURES, *named.keys() & {"intensity"}]).numpy())
+            np.save(
+                partial, stacked(named, [*ACTIONFORMER_FEATURES, *named.keys() & {"intensity"}]).nan_to_num().numpy()
+            )
         spans = label_rows(named["frame"], labels).tolist()
         self._database[name] = {
             "subset": "validation" if self.subject(motion) in self._held_out else "training",

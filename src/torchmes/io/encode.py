@@ -18,7 +18,7 @@ def write_video(path: Path, frames: Iterable[np.ndarray], fps: float, *, crf: in
         assert isinstance(stream, av.VideoStream)
         for index, pixels in enumerate(frames):
             if not index:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")))
         container.mux(stream.encode())
     return path

@@ -15,7 +15,7 @@ import pandas as pd
 from torchmes.errors import InputError
 from torchmes.io.files import write_text
 
-MAX_TABLE_BYTES = 2**30
+MAX_TABLE_BYTES = 2**29  # an hour of blendshapes is 200 MB; reading takes 17 times that
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 100
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
@@ -65,7 +65,9 @@ class Table:
         try:
             values = text.astype(float)
         except ValueError:
-            values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+            values = pd.to_numeric(
+                text.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-"), errors="coerce"
+            ).astype(float)
             self.refuse(values.isna() & ~text.str.casefold().isin(_BLANKS), name, "is not a number")
         self.refuse(values.abs() == np.inf, name, "is not a finite number")
         return values

@@ -41,11 +41,14 @@ class VideoFile:
         self.path, self._threads = path, threads
         with open_container(self.path) as container:
             stream = container.streams.video[0]
-            check_size(path, stream.width, stream.height)
-            self._size = round(stream.width * (stream.sample_aspect_ratio or 1)), stream.height
+            width, height = stream.codec_context.width, stream.codec_context.height
+            self._size = round(width * (stream.sample_aspect_ratio or 1)), height
+            check_size(path, *self._size)
             self.frame_count, times = self._survey(container)
-            if self.frame_count < 2:
-                raise TooShortError(f"{path}: is too short, as it holds {self.frame_count} frame(s)")
+            if not self.frame_count or not min(self._size):
+                raise InputError(f"{path}: is damaged: it holds no frames")
+            if self.frame_count == 1:
+                raise TooShortError(f"{path}: is too short, as it holds 1 frame")
             self._has_times = fps is None and len(times) == self.frame_count
             self.fps = fps or (_usual_rate(times) if self._has_times else float(stream.guessed_rate or 0))
         check_limits(path, fps=self.fps, frame_count=self.frame_count)
@@ -70,7 +73,7 @@ class VideoFile:
     def frames(self) -> Generator[Frame, None, None]:
         with open_container(self.path) as container:
             stream = container.streams.video[0]
-            stream.thread_type, stream.codec_context.thread_count = "AUTO", self._threads
+            stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", self._threads
             converters = {"gray": VideoReformatter(), "rgb24": VideoReformatter()}
             start_s = 0.0
             for index, (time_s, decoded) in enumerate(_with_sorted_times(container.decode(stream))):

@@ -1,15 +1,20 @@
 """Many videos' `Motion`, laid end to end on one device."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from torchmes.motion.record import Motion
 from torchmes.signal.ragged import Ragged
+from torchmes.threads import torch_threads
 
-MAX_BATCH_ROWS, MAX_BATCH_VIDEOS = 300_000, 256
+_BATCH_ROWS = {"cpu": 20_000, "cuda": 500_000}  # the CPU's batch stays in its cache
+_BATCH_VIDEOS = 256
+Result = TypeVar("Result")
 
 
 class Batch:
@@ -45,7 +50,16 @@ def batches(motions: Iterable[Motion], device: torch.device | str = "cpu") -> It
     for motion in motions:
         waiting.setdefault(motion.lags, []).append(motion)
         rows[motion.lags] = rows.get(motion.lags, 0) + len(motion)
-        if rows[motion.lags] >= MAX_BATCH_ROWS or len(waiting[motion.lags]) >= MAX_BATCH_VIDEOS:
+        if rows[motion.lags] >= _BATCH_ROWS[torch.device(device).type] or len(waiting[motion.lags]) >= _BATCH_VIDEOS:
             rows[motion.lags] = 0
             yield Batch(waiting.pop(motion.lags), device)
     yield from (Batch(group, device) for group in waiting.values())
+
+
+def map_batches(
+    work: Callable[[Batch], Result], motions: Iterable[Motion], device: torch.device | str = "cpu"
+) -> list[Result]:
+    """`work` on each batch. On the CPU each core takes whole batches, which is twice as fast as sharing one."""
+    waiting, workers = list(batches(motions, device)), torch.get_num_threads()
+    with torch_threads(1), ThreadPoolExecutor(workers if torch.device(device).type == "cpu" else 1) as pool:
+        return list(pool.map(work, (waiting.pop() for _ in range(len(waiting)))))[::-1]

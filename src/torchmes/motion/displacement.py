@@ -8,7 +8,7 @@ from torch import Tensor
 
 from torchmes.signal.banded import solve_banded
 
-_STILLNESS = 0.1  # weight of the prior that a region does not move, against the weakest pair over that step
+_STILLNESS = 0.1  # weight of the prior that a region does not move, against the weakest short pair over that step
 
 
 def velocity(flows: Tensor, weights: Tensor, lags: Sequence[int]) -> Tensor:
@@ -20,14 +20,13 @@ def velocity(flows: Tensor, weights: Tensor, lags: Sequence[int]) -> Tensor:
     """
     length, width = len(flows), max(lags)
     band, right = flows.new_zeros(length, width), torch.zeros_like(flows[:, 0])
-    weakest = flows.new_ones(length)
     for place, lag in enumerate(lags):
         # Steps i and i - j both lie in the pairs that end at rows i to i - j + lag - 1.
         ahead = F.pad(weights[:, place], (0, lag - 1)).unfold(0, lag, 1)
         band[:, :lag] += ahead.cumsum(1).flip(1)
-        weakest = weakest.minimum(ahead.where(ahead > 0, 1).amin(1))
+        if place == 0:
+            band[:, 0] += _STILLNESS * ahead.where(ahead > 0, 1).amin(1)
         right += window_sums(flows[:, place] * weights[:, place, None], lag)
-    band[:, 0] += _STILLNESS * weakest
     return solve_banded(band, right)
 
 

@@ -29,6 +29,7 @@ _SMALLEST_PD_PX = 14
 _LARGEST_YAW = math.radians(55)
 _LEAST_IN_VIEW = 0.6
 _CUT_CHANGE, _CUT_ISOLATION = 0.15, 3
+_SLIGHT_CUT_CHANGE, _CUT_HEAD_ERROR_PD = 0.03, 0.008
 _FOREIGN_MISMATCH = 0.6  # a quick, wide smile reaches 0.4
 _JAW_DROP_PD = 0.1
 _LONGEST_COVER_S = 30
@@ -65,7 +66,14 @@ def _cuts(batch: Batch, usable: Tensor) -> Tensor:
     before, after = batch.layout.shifted(-1), batch.layout.shifted(1)
     track, change = batch.joined(lambda motion: motion.track), batch.joined(lambda motion: motion.change)
     change = change * usable * usable[before]
-    sudden = (change > _CUT_CHANGE) & (change > _CUT_ISOLATION * change[before].minimum(change[after]))
+    error = batch.joined(lambda motion: motion.head_error[:, 0])
+    # A like face in a like place changes little, but nothing in it moves as a head does.
+    reshaped = (
+        (change > _SLIGHT_CUT_CHANGE) & (error > _CUT_HEAD_ERROR_PD) & (error > _CUT_ISOLATION**2 * error[before])
+    )
+    sudden = ((change > _CUT_CHANGE) | (reshaped & batch.paired[before, 0])) & (
+        change > _CUT_ISOLATION * change[before].minimum(change[after])
+    )
     return usable[before] & (sudden | (track != track[before]))
 
 

@@ -6,16 +6,17 @@ from pathlib import Path
 import pandas as pd
 
 from torchmes.corpus.inputs import Corpus
-from torchmes.corpus.runner import Resources, extract_all
+from torchmes.corpus.runner import Resources
 from torchmes.errors import SettingsError
 from torchmes.features.dense import write_dense
 from torchmes.features.layouts import LAYOUTS
 from torchmes.features.named import features_of
+from torchmes.intensity.events import motion_intensity
 from torchmes.io.files import check_writable, file_name
 from torchmes.io.run_record import write_run_record
 from torchmes.motion.batch import batches
+from torchmes.runs.motions import extract_noted
 from torchmes.runs.results import Results
-from torchmes.runs.spot import good_motions, note_input
 from torchmes.settings import Settings, as_dict
 from torchmes.spotting.run import Spotter
 
@@ -29,6 +30,7 @@ def extract_corpus(
     formats: Collection[str] = ("numpy",),
     crops: bool = False,
     dense_flow: bool = False,
+    intensity: bool = False,
     held_out: Collection[str] = (),
 ) -> Results:
     """Write each format into a folder of its name. The results hold no events."""
@@ -38,10 +40,10 @@ def extract_corpus(
     results, recordings = Results(notes=list(corpus.notes)), {one.name: one for one in corpus.recordings}
     layouts = [LAYOUTS[name](out / name, corpus.subjects, set(held_out)) for name in formats]
     labels = corpus.labels.table if corpus.labels else pd.DataFrame(columns=["video", "kind", "onset", "offset"])
-    motions = good_motions(extract_all(corpus.recordings, settings.extraction, resources), results.failures)
+    motions = extract_noted(corpus, settings.extraction, resources, results)
     for batch in batches(motions, resources.devices[0]):
         for motion, named in zip(batch.motions, features_of(Spotter(batch), settings), strict=True):
-            note_input(results, recordings[motion.video], motion)
+            named |= {"intensity": motion_intensity(motion)} if intensity else {}
             for layout in layouts:
                 layout.add(motion, named, labels[(labels.video == motion.video) & (labels.onset < motion.frame_count)])
             if crops or dense_flow:

@@ -15,7 +15,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from torchmes.corpus.inputs import _names
+from torchmes.corpus.inputs import distinct_names
 from torchmes.corpus.recording import Recording
 from torchmes.devices import devices
 from torchmes.errors import InputError, SettingsError
@@ -185,7 +185,7 @@ def _neutral_face(path: Path, request: Request) -> np.ndarray:
 
 def _load(run: IntensityRun, inputs: list[Input], request: Request, progress: Callable[[str, float], None]) -> None:
     fixed = [f"{one.subject.name}/{one.path.name}" if one.subject else "" for one in inputs]
-    names = _names([Recording(name, one.path) for name, one in zip(fixed, inputs, strict=True)])
+    names = distinct_names([Recording(name, one.path) for name, one in zip(fixed, inputs, strict=True)])
     by_subject, partial_units, size = defaultdict(list), 0, 0
     for name, one in zip(names, inputs, strict=True):
         try:

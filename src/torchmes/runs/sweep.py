@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +14,7 @@ import yaml
 from pydantic import ConfigDict, Field, with_config
 
 from torchmes.corpus.inputs import Corpus
-from torchmes.corpus.runner import Resources, extract_all
+from torchmes.corpus.runner import Resources
 from torchmes.errors import SettingsError
 from torchmes.evaluation.breakdown import SCORED_KINDS, by_subject
 from torchmes.evaluation.picking import pick
@@ -22,13 +23,12 @@ from torchmes.events import Events
 from torchmes.io.files import check_writable, write_text
 from torchmes.io.run_record import write_run_record
 from torchmes.io.tables import write_table
-from torchmes.motion.batch import batches
+from torchmes.motion.batch import map_batches
 from torchmes.report.sweep import write_sweep_report
+from torchmes.runs.motions import extract_noted
 from torchmes.runs.results import Results
-from torchmes.runs.spot import good_motions, note_input
 from torchmes.settings import Settings, as_dict, changed, load_settings, read_yaml, validated
-from torchmes.spotting.found import intervals_table
-from torchmes.spotting.run import Spotter
+from torchmes.spotting.run import spot_each
 
 MAX_SETTINGS = 10_000
 _SENSITIVITIES = [0.6, 0.7, 0.85, 1, 1.2, 1.4, 1.7]
@@ -103,21 +103,19 @@ class Swept:
 
 def sweep_corpus(corpus: Corpus, out: Path, plan: Plan, settings: dict[str, Settings], resources: Resources) -> Swept:
     check_writable(out)
-    results, recordings = Results(notes=list(corpus.notes)), {one.name: one for one in corpus.recordings}
+    results = Results(notes=list(corpus.notes))
     found: dict[str, list[pd.DataFrame]] = {name: [] for name in settings}
     for extraction in dict.fromkeys(one.extraction for one in settings.values()):
         sharing = sorted(
             (name for name in settings if settings[name].extraction == extraction),
             key=lambda name: _stages(settings[name]),
         )
-        for batch in batches(
-            good_motions(extract_all(corpus.recordings, extraction, resources), results.failures), resources.devices[0]
+        motions = extract_noted(corpus, extraction, resources, results)
+        for tables in map_batches(
+            partial(spot_each, [settings[name] for name in sharing]), motions, resources.devices[0]
         ):
-            spotter = Spotter(batch)
-            for motion in batch.motions:
-                note_input(results, recordings[motion.video], motion)
-            for name in sharing:
-                found[name].append(intervals_table(batch, spotter.found(settings[name])))
+            for name, table in zip(sharing, tables, strict=True):
+                found[name].append(table)
     if not results.inputs:
         return Swept(results, pd.DataFrame())
 

@@ -60,13 +60,16 @@ def intervals_table(batch: Batch, found: Found) -> pd.DataFrame:
 
 def to_events(batch: Batch, found: Found, hidden: Tensor) -> Events:
     """`hidden` is `(T,)`, as `visibility.hidden_rows` gives it."""
-    vectors = found.vectors.cpu().double().numpy()
-    sizes = np.linalg.norm(vectors, axis=-1)
+    vectors = found.vectors.cpu().numpy() @ (1, 1j)
+    moved = [
+        {name: way for name, way in sorted(zip(REGION_NAMES, row, strict=False), key=lambda pair: -abs(pair[1])) if way}
+        for row in vectors.tolist()
+    ]
     table = intervals_table(batch, found).assign(
         score=found.score.cpu().double().numpy().round(2),
-        regions=[" ".join(REGION_NAMES[i] for i in np.argsort(-row, kind="stable") if row[i]) for row in sizes],
-        size_pd=sizes.max(1).round(4),
-        movement=[movement_in_words(moves) for moves in vectors],
+        regions=[" ".join(regions) for regions in moved],
+        size_pd=np.abs(vectors).max(1).round(4),
+        movement=[movement_in_words(regions) for regions in moved],
         extent=np.array(EXTENTS)[found.extent.cpu().numpy()],
     )
     runs = Ragged.of_runs(hidden, batch.layout.owner)

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Protocol
 
+import pandas as pd
 import torch
 from torch import Tensor
 
 from torchmes.events import Events
-from torchmes.motion.batch import Batch, batches
+from torchmes.motion.batch import Batch, map_batches
 from torchmes.motion.record import Motion
 from torchmes.motion.visibility import hidden_rows
 from torchmes.settings import Settings
 from torchmes.spotting.default.spotter import DefaultSpotter
-from torchmes.spotting.found import Found, to_events, visible
+from torchmes.spotting.found import Found, intervals_table, to_events, visible
 from torchmes.spotting.paper.spotter import PaperSpotter
 
 
@@ -38,9 +40,23 @@ class Spotter:
         parts = self.paper(settings.paper) if settings.spotter == "paper" else [self.default(settings.default)]
         return visible(parts, self.hidden)
 
-    def events(self, settings: Settings) -> Events:
-        return to_events(self.batch, self.found(settings), self.hidden)
+    def events(self, settings: Settings, learned: "Learned | None" = None) -> Events:
+        return to_events(self.batch, learned.found(self) if learned else self.found(settings), self.hidden)
 
 
-def spot_motions(motions: Iterable[Motion], settings: Settings, *, device: torch.device | str = "cpu") -> Events:
-    return Events.joined(Spotter(batch).events(settings) for batch in batches(motions, device))
+class Learned(Protocol):
+    """A fitted model, in place of the rules."""
+
+    def found(self, spotter: Spotter) -> Found: ...
+
+
+def spot_motions(
+    motions: Iterable[Motion], settings: Settings, *, device: torch.device | str = "cpu", learned: Learned | None = None
+) -> Events:
+    return Events.joined(map_batches(lambda batch: Spotter(batch).events(settings, learned), motions, device))
+
+
+def spot_each(grid: Iterable[Settings], batch: Batch) -> list[pd.DataFrame]:
+    """What scoring needs of each setting's events."""
+    spotter = Spotter(batch)
+    return [intervals_table(batch, spotter.found(settings)) for settings in grid]

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from torchmes.face.regions import BROWS, CHEEKS, EYES, MOVING, NOSE_TIP, REGIONS
+from torchmes.face.regions import BROWS, CHEEKS, EXPRESSIVE, EYES, MOVING, NOSE_TIP, PX_PER_PD, REGIONS
 from torchmes.motion.batch import Batch
 from torchmes.motion.displacement import velocity
 from torchmes.motion.states import magnitude
@@ -20,8 +20,9 @@ _MAD_TO_SD = 1.48
 _FIT_ROWS, _FIT_ROUNDS, _FIT_OUTLIER, _FIT_RIDGE = 511, 3, 1.5, 5e-5
 _TURN_GAIN, _EYE_GAIN = 0.3, 0.1  # how far a turn of a radian, or a movement of the eyes, may plausibly leak
 _LARGE_FLOW_PD = 0.01
+_FLOW_FAILS, _LEAST_MESH_PD = (0.08, 0.2), 0.025  # between these mismatches; the mesh jitters by less
 _HEAD_DOUBT, _USUAL_HEAD_ERROR = 1.5, 1.0
-_BLINK_DOUBT, _BROW_DOUBT = 0.06, 0.03
+_BLINK_DOUBT, _BROW_DOUBT = 0.075, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ def trace(batch: Batch, hidden: Tensor) -> Traces:
         batch.paired & usable[:, None] & (stretches.position[:, None] >= torch.tensor(batch.lags, device=batch.device))
     )
     seen = paired[..., None] & batch.joined(lambda motion: motion.in_view)[:, None]
-    local = batch.joined(lambda motion: motion.local).mul_(seen[..., None])
+    local = _mended_flow(batch).mul_(seen[..., None])
     turns = batch.joined(lambda motion: motion.head[:, :, 3]) * paired[..., None]
     head_error = batch.joined(lambda motion: motion.head_error[:, 0]) * paired[:, 0]
     live = head_error > _FROZEN_PD
@@ -101,6 +102,20 @@ def trace(batch: Batch, hidden: Tensor) -> Traces:
     return Traces(
         displacement, along_actions(moved), doubt + unexplained, turn, usable, live, stretches, videos, batch.lags[0]
     )
+
+
+def _mended_flow(batch: Batch) -> Tensor:
+    """`Motion.local`. Where a large movement defeats flow, as when teeth appear, the coarser mesh stands in."""
+    local, mismatch = batch.joined(lambda motion: motion.local), batch.joined(lambda motion: motion.mismatch)
+    row, place, region = (mismatch[..., EXPRESSIVE] > _FLOW_FAILS[0]).nonzero().unbind(1)
+    centres, lag = batch.joined(lambda motion: motion.centres), torch.tensor(batch.lags, device=batch.device)[place]
+    head = batch.joined(lambda motion: motion.head)[row, place]
+    by_mesh = (centres[row, region] - centres[row - lag, region]) / PX_PER_PD - head[:, 0]
+    share = ((mismatch[row, place, region] - _FLOW_FAILS[0]) / (_FLOW_FAILS[1] - _FLOW_FAILS[0])).clamp_max(1)
+    local[row, place, region] = local[row, place, region].lerp(
+        by_mesh, (share * (magnitude(by_mesh) > _LEAST_MESH_PD))[:, None]
+    )
+    return local
 
 
 def _fit_leaks(causes: Tensor, flows: Tensor, videos: Ragged, live: Tensor) -> tuple[Tensor, Tensor]:

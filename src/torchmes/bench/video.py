@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,14 +22,13 @@ from torchmes.corpus.script import Script
 from torchmes.evaluation.scoring import score
 from torchmes.io.encode import write_video
 from torchmes.io.sources import open_source
-from torchmes.motion.batch import Batch, batches
+from torchmes.motion.batch import map_batches
 from torchmes.motion.measure import Measurer
 from torchmes.motion.record import Motion
 from torchmes.motion.store import load_motion
 from torchmes.runs.spot import spot_corpus
 from torchmes.settings import Settings, changed, load_settings
-from torchmes.spotting.found import intervals_table
-from torchmes.spotting.run import Spotter, spot_motions
+from torchmes.spotting.run import spot_each, spot_motions
 from torchmes.threads import torch_threads
 
 _SCRIPT, _FPS = Script.random(20, seed=1), 30
@@ -36,19 +36,22 @@ _FRAMES = round(_SCRIPT.duration_s * _FPS)
 _CORPUS_VIDEOS, _CORPUS_ROWS = 98, 2592  # as CAS(ME)2
 
 
-def of_fd_frames_per_s() -> float:
-    """OF-FD's own code costs, per frame, what one such Farneback call does."""
+def of_fd_frames_per_s(cores: int) -> float:
+    """Per CPU-second, with as many cores busy. OF-FD's own code costs one such Farneback call a frame."""
     a = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 255, (256, 256), np.uint8), (0, 0), 2)
-    b, out = np.roll(a, 1, 0), np.empty((256, 256, 2), np.float32)
-    return 1 / seconds(lambda: cv2.calcOpticalFlowFarneback(a, b, out, 0.5, 3, 15, 5, 7, 1.5, 0), repeats=10)
+    b, flows, start = np.roll(a, 1, 0), np.empty((30 * cores, 256, 256, 2), np.float32), time.process_time()
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(lambda out: cv2.calcOpticalFlowFarneback(a, b, out, 0.5, 3, 15, 5, 7, 1.5, 0), flows))
+    return len(flows) / (time.process_time() - start)
 
 
-def rows(resources: Resources, *, full: bool) -> Iterator[Row]:
+def rows(device: torch.device, weights: Path | None, full: bool) -> Iterator[Row]:
+    resources = Resources([device], weights=weights)
     with tempfile.TemporaryDirectory() as scratch:
         video = write_video(
             Path(scratch) / "bench.mp4", Renderer(weights=resources.weights).frames(_SCRIPT, _FPS), _FPS
         )
-        corpus, device = find_corpus([video]), resources.devices[0]
+        corpus = find_corpus([video])
         with torch_threads(1):
             decoding = seconds(lambda: deque(open_source(video).frames(), 0), repeats=1)
             crop = partial(corpus.recordings[0].chunks, Settings().extraction, weights=resources.weights, threads=1)
@@ -63,7 +66,7 @@ def rows(resources: Resources, *, full: bool) -> Iterator[Row]:
             (f"640x480 frame, one core: {name}", f"{cost / _FRAMES * 1e3:.2f} ms", "") for name, cost in stages.items()
         )
 
-        peer = of_fd_frames_per_s()
+        peer = of_fd_frames_per_s(min(resources.cores, 4))
         for preset in ("paper", "default"):
             wall, cpu = time.perf_counter(), time.process_time()
             results = spot_corpus(corpus, Path(scratch), load_settings(preset), replace(resources, store=Path(scratch)))
@@ -90,10 +93,9 @@ def _reruns(motion: Motion, device: torch.device, *, full: bool) -> Iterator[Row
     def rerun(settings: Settings, motions: list[Motion], labels: pd.DataFrame) -> None:
         score(spot_motions(motions, settings, device=device).table, labels)
 
-    def sweep(grid: list[Settings], batch: Batch, labels: pd.DataFrame) -> None:
-        spotter = Spotter(batch)
-        for settings in grid:
-            score(intervals_table(batch, spotter.found(settings)), labels)
+    def sweep(grid: list[Settings], motions: list[Motion], labels: pd.DataFrame) -> None:
+        for tables in zip(*map_batches(partial(spot_each, grid), motions, device), strict=True):
+            score(pd.concat(tables), labels)
 
     motions, labels = corpus(_CORPUS_VIDEOS)
     grids = {
@@ -111,7 +113,5 @@ def _reruns(motion: Motion, device: torch.device, *, full: bool) -> Iterator[Row
         if full:
             tenfold = seconds(partial(rerun, settings, *corpus(10 * _CORPUS_VIDEOS)), repeats=1, warm=False)
             yield "  ten times that corpus", f"{tenfold:.1f} s, {tenfold / usual:.1f} times as long", ""
-            sweeping = partial(
-                sweep, [changed(settings, point) for point in grid], next(batches(motions, device)), labels
-            )
+            sweeping = partial(sweep, [changed(settings, point) for point in grid], motions, labels)
             yield "  100 settings", f"{seconds(sweeping, repeats=1, warm=False):.1f} s", ""
