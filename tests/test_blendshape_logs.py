@@ -79,8 +79,9 @@ def test_camera_logs(data, name, fps, rate_hz, columns):
         TIMED.to_csv(index=False, decimal=",", quoting=1),
         TIMED.to_csv(index=False).upper().replace("\n", "\r\n\r\n"),
         "\ufeffSession 4, morning\n\n" + TIMED.to_csv(index=False) + ",,,\n",
+        TIMED.to_csv(index=False).replace("\n", "\n" + "-," * 70 + "s\n", 1),
     ],
-    ids=["tabs", "semicolons", "quoted commas", "capitals and empty rows", "title"],
+    ids=["tabs", "semicolons", "quoted commas", "capitals and empty rows", "title", "units"],
 )
 def test_as_people_save_them(tmp_path, text):
     assert_same(read(tmp_path, text))

@@ -11,7 +11,7 @@ from pympi import Eaf
 from scipy import ndimage, signal
 from support import run
 
-from torchmes.blendshapes import CHANNELS, Rules, load_rules, read_log, spot, trm
+from torchmes.blendshapes import CHANNELS, Blendshapes, Rules, load_rules, read_log, spot, trm
 from torchmes.blendshapes.channels import TABLE, matching, observed
 from torchmes.blendshapes.planted import plant, pulse, resting_log
 from torchmes.errors import InputError, SettingsError
@@ -84,6 +84,13 @@ def test_pulses_planted_in_real_logs(data, device, name):
 def test_blinks_and_noise_make_no_events(tracker, rate_hz, noise):
     spotted = spot(replace(resting_log(90, rate_hz=rate_hz, noise=noise), tracker=tracker))
     assert len(spotted.events) == 0 and (spotted.candidates.reason == "blink").sum() >= 20
+
+
+@pytest.mark.parametrize("memory", [0.7, 0.9, 0.98])
+def test_wandering_noise_makes_no_events(memory):
+    white = np.random.default_rng(0).normal(0, 0.015, (72 * 180, 70))
+    values = 0.1 + signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], white, axis=0)
+    assert len(spot(Blendshapes.from_rows(values, np.arange(len(values)) / 72)).events) == 0
 
 
 def test_real_blinks_make_no_events(data):

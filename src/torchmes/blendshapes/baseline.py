@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 _BLOCK_S = 1.0
-_WINDOW_BLOCKS = 61
+_ALIKE_FACTOR = 3
+_WINDOW_BLOCKS, _STEP_BLOCKS = 61, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,7 @@ class Baseline:
     sd: Tensor
     """`(70,)`"""
     noise: Tensor
-    """`(70,)`: the SD within the log's calmest seconds."""
+    """`(70,)`: the SD within a calm second of the log."""
 
     def block_of(self, samples: Tensor) -> Tensor:
         return (samples // self.block).clamp_max(len(self.levels) - 1)
@@ -40,10 +41,14 @@ def find_baseline(values: Tensor, rate_hz: float, neutral: Tensor | None = None)
     spread = torch.cat([(part - part.mean(1, keepdim=True)).square_().mean(1) for part in blocks.split(256)]).sqrt()
     # A frozen tracker is not a calm face.
     moving = spread[spread.amax(1) > 1e-6]
-    noise = lower_quantile((moving if len(moving) > len(spread) / 4 else spread).T, 0.15)
+    calm, usual, busy = (
+        lower_quantile((moving if len(moving) > len(spread) / 4 else spread).T, share) for share in (0.15, 0.5, 0.85)
+    )
+    # Where all seconds are alike, all are noise, and the calmest would understate noise that wanders slowly.
+    noise = torch.where(busy < _ALIKE_FACTOR * calm, usual, calm)
     if neutral is not None:
         return Baseline(neutral.mean(0, keepdim=True).to(values), block, neutral.std(0).to(values), noise)
     window = min(_WINDOW_BLOCKS, len(means))
-    levels = lower_quantile(means.unfold(0, window, 1), 0.25)
-    centred = (torch.arange(len(means), device=values.device) - window // 2).clamp(0, len(levels) - 1)
-    return Baseline(levels[centred], block, noise, noise)
+    levels = lower_quantile(means.unfold(0, window, _STEP_BLOCKS), 0.25)
+    centred = (torch.arange(len(means), device=values.device) - window // 2) // _STEP_BLOCKS
+    return Baseline(levels[centred.clamp(0, len(levels) - 1)], block, noise, noise)

@@ -42,7 +42,12 @@ def pulses(log: Blendshapes, layout: Ragged, values: Tensor, active: Tensor, lea
     """The peaks of `(C, T)` values that are near `active` samples and rise by `least` `(C,)`, grown down each side."""
     length, near = values.shape[1], log.samples(rules.energy_window_s)
     channel, apex = ((values[:, 1:-1] > values[:, :-2]) & (values[:, 1:-1] >= values[:, 2:])).nonzero(as_tuple=True)
-    apex, row = apex + 1, channel * length
+    apex = apex + 1
+    for step in range(2, log.samples(rules.shortest_s / 2) + 1):  # most peaks are ripples beside a higher one
+        before, after = (apex - step).clamp_min(0), (apex + step).clamp_max(length - 1)
+        highest = values[channel, apex] >= values[channel, before].maximum(values[channel, after])
+        channel, apex = channel[highest], apex[highest]
+    row = channel * length
     lively = touches(row + (apex - near).clamp_min(0), row + (apex + near).clamp_max(length - 1), active.flatten())
     lively &= values[channel, apex] - values.amin(1)[channel] > least[channel]
     chunks = zip(channel[lively].split(_CHUNK_PEAKS), apex[lively].split(_CHUNK_PEAKS), strict=True)

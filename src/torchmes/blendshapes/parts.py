@@ -1,6 +1,7 @@
 """A long log as a series of small tables. Held whole as text, an hour's cells would take gigabytes."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -14,6 +15,8 @@ MAX_LOG_BYTES = 3 * 2**30
 _FEWEST_CHANNELS = 5
 _HEADER_SEARCH_LINES, _LONGEST_LINE = 100, 2**20
 _PART_LINES = 2048
+# A row without any of these holds units or decoration. Counted, it would shift every frame.
+_VALUE = re.compile(r"\d|^(nan|null|n/?a|false)$", re.IGNORECASE)
 
 
 def read_parts(path: Path) -> Iterator[Table]:
@@ -25,7 +28,7 @@ def read_parts(path: Path) -> Iterator[Table]:
         with path.open(encoding="utf-8-sig") as file:
             number, header, separator = _header(path, file)
             reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-            lines = ((number + reader.line_num, row) for row in reader)
+            lines = ((number + reader.line_num, row) for row in reader if any(map(_VALUE.search, row)))
             while some := list(islice(lines, _PART_LINES)):
                 if len(cells := cells_under_header(path, chain([(number, header)], some))):
                     yield Table(path, cells)
