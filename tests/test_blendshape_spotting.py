@@ -210,3 +210,9 @@ def test_the_command(tmp_path, data, browser):
     assert page.locator("h2").first.inner_text() == "=<b>a"
     assert page.locator("article svg").count() == len(events)
     assert f"{SMILE}L" in page.locator("article svg").first.text_content()
+
+
+def test_a_frozen_tracker_does_not_hide_the_noise():
+    log = resting_log(60, noise=0.03)
+    log.values[len(log) // 2 :] = log.values[len(log) // 2]
+    assert len(spot(log).events) == 0

@@ -7,6 +7,7 @@ from torch import Tensor
 
 _BLOCK_S = 1.0
 _ALIKE_FACTOR = 3
+_JITTERING_CHANNELS = 20
 _WINDOW_BLOCKS, _STEP_BLOCKS = 61, 5
 
 
@@ -39,8 +40,8 @@ def find_baseline(values: Tensor, rate_hz: float, neutral: Tensor | None = None)
     blocks = values[: len(values) // block * block].unflatten(0, (-1, block))
     means = blocks.mean(1)
     spread = torch.cat([(part - part.mean(1, keepdim=True)).square_().mean(1) for part in blocks.split(256)]).sqrt()
-    # A frozen tracker is not a calm face.
-    moving = spread[spread.amax(1) > 1e-6]
+    # A frozen tracker is not a calm face: a running one jitters in many channels. A generated log may never do.
+    moving = spread[(spread > 1e-6).sum(1) >= _JITTERING_CHANNELS]
     calm, usual, busy = (
         lower_quantile((moving if len(moving) > len(spread) / 4 else spread).T, share) for share in (0.15, 0.5, 0.85)
     )

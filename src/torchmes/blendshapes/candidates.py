@@ -1,10 +1,10 @@
 """Candidates and events as tables."""
 
 import re
+from itertools import islice
 
 import numpy as np
 import pandas as pd
-import torch
 from torch import Tensor
 
 from torchmes.blendshapes.channels import CHANNELS, FACE_CHANNELS, TABLE
@@ -32,8 +32,9 @@ def candidates_table(
 
     layout, moving = log.layout, measures.pattern * measures.coherent
     start, apex, end = (part.cpu().numpy() for part in (found.start, found.apex, found.end))
-    order = torch.where(measures.coherent, -measures.pattern, torch.inf).argsort(dim=1, stable=True).tolist()
-    members = [row[:count] for row, count in zip(order, measures.coherent.sum(1).tolist(), strict=True)]
+    owner, channel = measures.coherent.nonzero().cpu().numpy().T
+    largest_first = iter(channel[np.lexsort((-moving[measures.coherent].cpu().numpy(), owner))].tolist())
+    members = [list(islice(largest_first, count)) for count in measures.coherent.sum(1).tolist()]
     reason, tunable = np.full(len(apex), "", dtype=object), np.full(len(apex), bool(failed))
     for name, rejected in reversed(failed.items()):
         reason[rejected.cpu().numpy()] = name

@@ -42,9 +42,10 @@ def measure(log: Blendshapes, found: Movements, baseline: Baseline, rules: Rules
     lids = log.values[:, EYELIDS]
     speed = (lids - lids[layout.shifted(-lag)]).abs().amax(1) * (log.rate_hz / lag)
     speed = F.max_pool1d(speed[None], 2 * (margin := log.samples(_BLINK_MARGIN_S)) + 1, 1, margin)[0]
-    chunks = zip(*(part.split(_CHUNK) for part in found), strict=True)
-    parts = [_measured(log, layout, speed, Movements(*chunk), baseline, rules) for chunk in chunks]
-    return Measures(*map(torch.cat, zip(*parts, strict=True)))
+    order = (found.end - found.start).argsort()  # chunks of like length need little padding
+    parts = [_measured(log, layout, speed, found.where(chunk), baseline, rules) for chunk in order.split(_CHUNK)]
+    back = order.argsort()
+    return Measures(*(torch.cat(part)[back] for part in zip(*parts, strict=True)))
 
 
 def _measured(
@@ -53,7 +54,8 @@ def _measured(
     values, device = log.values, log.values.device
     channel, start, apex, end, _ = (part[:, None] for part in found)
     # Short movements are read at every sample, and long ones at evenly spaced ones.
-    steps, span = torch.arange(_MOST_POINTS, device=device), end - start
+    span = end - start
+    steps = torch.arange(min(_MOST_POINTS, 1 + int(span.max()) if len(span) else 1), device=device)
     inside = steps <= span
     at = start + torch.where(span < _MOST_POINTS, steps.minimum(span), steps * span // (_MOST_POINTS - 1))
     beyond = torch.arange(log.samples(rules.return_s) + 1, device=device)
@@ -66,7 +68,7 @@ def _measured(
 
     weight = (inside / inside.sum(1, keepdim=True))[:, None]
     shapes = (shapes - weight @ shapes).mul_(inside[..., None])
-    own = shapes.gather(2, channel[:, None].expand(-1, _MOST_POINTS, 1))
+    own = shapes.gather(2, channel[:, None].expand(-1, len(steps), 1))
     correlation = (own.mT @ shapes)[:, 0] / (shapes.square().sum(1) * own.square().sum(1)).sqrt().clamp_min(1e-12)
     together = correlation >= rules.least_correlation
     coherent = together & (pattern >= (rules.least_share * amplitude).maximum(rules.least_sds * baseline.sd))
