@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter1d
 
 import torchmes
 from torchmes.motion.mdmo import mdmo
@@ -25,7 +26,7 @@ def random_curves(rng, length, k):
         shape = (time - rng.uniform(0, length) + rng.normal(0, 1, (10, 1))) / rng.uniform(0.3 * k, 1.5 * k)
         bump = np.exp(-(shape**2)) if rng.random() < 0.7 else np.tanh(shape) / 2
         moved += bump * rng.uniform(0.2, 2, (10, 1)) * (rng.random((10, 1)) < rng.uniform(0.1, 0.9))
-    return np.abs(moved[:, k:] - moved[:, :-k]) + 0.01
+    return gaussian_filter1d(np.abs(moved[:, k:] - moved[:, :-k]) + 0.01, rng.uniform(0.02, 0.25) * k)
 
 
 def vectorised(videos, k, rates, limits, rules, device="cpu"):
@@ -57,7 +58,7 @@ def compare(seed, k, kind, rules, device="cpu"):
     st.sampled_from(["micro", "macro"]),
     st.sets(st.integers(2, 6)),
     st.sampled_from(["expression", "region"]),
-    st.sampled_from([0.3, 1, 3]),
+    st.sampled_from([0.3, 1.1, 3]),  # at 1, the higher of two peaks ties with the threshold
 )
 def test_steps_equal_the_plain_rules(seed, k, kind, steps, level, p):
     compare(seed, k, kind, PaperRules(steps=(1, *steps), level=level, peak_deviations=p))

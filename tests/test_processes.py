@@ -9,8 +9,10 @@ import sys
 import time
 
 import pytest
+import torch
 from support import run
 
+import torchmes
 from torchmes.corpus.worker import CropWorker
 
 
@@ -65,6 +67,8 @@ def test_workers_give_the_same_result_and_a_crash_fails_one_video(corpus, expect
     result = run("spot", corpus, tmp_path / "bad.mp4", "--out", tmp_path, "--workers", 1, "--no-report")
     assert result.status == 3 and "v1.mp4: its worker crashed" in result.err and "bad.mp4: is damaged" in result.err
     assert len(stored(tmp_path / "motion")) == 3
+    by_worker, in_process = torchmes.load_motion(stored(tmp_path / "motion")[0]), torchmes.extract(corpus / "v0.mp4")
+    torch.testing.assert_close(by_worker.tensors(), in_process.tensors())
     assert run("spot", corpus, "--out", tmp_path, "--no-report").status == 0
     assert (tmp_path / "events.csv").read_text() == expected
 

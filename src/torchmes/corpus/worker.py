@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from pydantic import TypeAdapter
 from safetensors.numpy import load, save
 
@@ -79,7 +80,8 @@ def _serve() -> None:
         recording, settings, weights = _JOB.validate_python(json.loads(line))
         try:
             for chunk in recording.chunks(settings, weights=weights, threads=1):
-                payload = save(chunk.rows)
+                # safetensors writes an array's memory as it lies, whatever its strides.
+                payload = save({name: np.ascontiguousarray(values) for name, values in chunk.rows.items()})
                 header = {name: value for name, value in vars(chunk).items() if name != "rows"}
                 _send(answers, header | {"size": len(payload)}, payload)
             _send(answers, {})

@@ -92,13 +92,19 @@ def _iterate_kernel(
     tl.store(out + 5 * plane + at, vy, keep)
 
 
-def iterate(state: Tensor, linear: Tensor, level: Level) -> Tensor:
-    """`plain.iterate`, in one launch for images that fit a tile and in one per few iterations otherwise."""
-    pairs, _, height, width = state.shape
+def tiling(height: int, width: int) -> tuple[int, int, int, int]:
+    """A tile's side, its halo, and how many tiles there are down and across."""
     longest = max(height, width)
     tile = min((size for size in WARPS_BY_TILE if size >= longest), default=max(WARPS_BY_TILE))
     halo = 0 if longest <= tile else ITERATIONS_PER_LAUNCH
     tiles_y, tiles_x = (1 + triton.cdiv(max(side - tile, 0), tile - 2 * halo) for side in (height, width))
+    return tile, halo, tiles_y, tiles_x
+
+
+def iterate(state: Tensor, linear: Tensor, level: Level) -> Tensor:
+    """`plain.iterate`, in one launch for images that fit a tile and in one per few iterations otherwise."""
+    pairs, _, height, width = state.shape
+    tile, halo, tiles_y, tiles_x = tiling(height, width)
     state, linear = state.contiguous(), linear.contiguous()
     remaining = level.iterations
     with torch.cuda.device(state.device) if state.is_cuda else nullcontext():
