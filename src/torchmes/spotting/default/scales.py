@@ -9,8 +9,8 @@ STEPS = (1, 1.5, 2, 3, 4.5, 6.5, 9, 13)
 """Each scale's step, in sevenths of the short lag: frames at 30 frames/s."""
 PULSE_STEPS = 4
 """From a pulse's rest to its top."""
-_NOISE_FACTOR = 5
-_FLOORS_PD = 0.0012, 0.004  # at the finest and the coarsest scale
+_NOISE_FACTOR = 4.2
+_FLOORS_PD = 0.0009, 0.0032  # at the finest and the coarsest scale
 # A large expression makes its own flow noisy and doubtful, which must not hide it.
 _LARGEST_NOISE_LIMIT_PD, _LARGEST_DOUBT_PD = 0.015, 0.02
 _NOISE_GROWTH = 1.5

@@ -16,6 +16,7 @@ from torchmes.spotting.default.actions import PATTERNS
 _FROZEN_PD = 5e-5  # below this, pictures repeat, and say nothing about noise
 _LEAST_NOISE_PD = 1e-4
 _LARGEST_FIT_NOISE_PD = 0.002  # more is an expression that fills a short clip
+_SHARED_NOISE, _NOISE_CLIP = 5, 2  # the weight of noise that regions share, measured without its outliers
 _MAD_TO_SD = 1.48
 _FIT_ROWS, _FIT_ROUNDS, _FIT_OUTLIER, _FIT_RIDGE = 511, 3, 1.5, 5e-5
 _TURN_GAIN, _EYE_GAIN = 0.3, 0.1  # how far a turn of a radian, or a movement of the eyes, may plausibly leak
@@ -82,11 +83,12 @@ def trace(batch: Batch, hidden: Tensor) -> Traces:
     moved, turn = totals.sub_(totals.index_select(0, stretches.first)).float().split(flows.shape[2], dim=1)
 
     patterns = PATTERNS[:, MOVING].flatten(1).T.to(moved)
-    precision = 1 / (noise.square() + noise.median(1, keepdim=True).values.square())
-    precision, scale = (part.index_select(0, videos.owner) for part in (precision, precision @ patterns.square()))
+    # Matched filters. What the head fit gets wrong is shared by many regions, so those at rest help to cancel it.
+    pooled = torch.linalg.solve(noise, patterns.expand(len(noise), -1, -1))
+    pooled, lengths = pooled / (pooled * patterns).sum(1, keepdim=True), [len(motion) for motion in batch.motions]
 
     def along_actions(values: Tensor) -> Tensor:
-        return ((values * precision) @ patterns).div_(scale)
+        return torch.cat([rows @ own for rows, own in zip(values.split(lengths), pooled, strict=True)])
 
     doubt = _head_and_eye_doubt(batch, head_error, eyes[:, 0, 1], stretches.shifted(batch.lags[0]), live)
     unexplained = torch.zeros_like(doubt)
@@ -119,7 +121,7 @@ def _mended_flow(batch: Batch) -> Tensor:
 
 
 def _fit_leaks(causes: Tensor, flows: Tensor, videos: Ragged, live: Tensor) -> tuple[Tensor, Tensor]:
-    """Per video, how much of each cause `(T, K)` shows in each flow `(T, C)`, and the noise that is left.
+    """Per video, how much of each cause `(T, K)` shows in each flow `(T, C)`, and the covariance of what is left.
 
     The mesh's depth is rough and lids tug at brows, each in a way of that face's own. A ridge keeps a short clip,
     where a turn and a smile may just coincide, from explaining one by the other.
@@ -136,7 +138,10 @@ def _fit_leaks(causes: Tensor, flows: Tensor, videos: Ragged, live: Tensor) -> t
             (weights.mT @ products).unflatten(2, (size, size)) + ridge, ((weights * y).mT @ x)[..., None]
         )
         residual = y - x @ leaks[..., 0].mT
-    return leaks[..., 0].mT, noise
+    quiet = (residual / noise[:, None]).clamp(-_NOISE_CLIP, _NOISE_CLIP) * noise[:, None]
+    together = quiet.mT @ quiet / _FIT_ROWS
+    alone = torch.diag_embed(noise.square() + noise.median(1, keepdim=True).values.square())
+    return leaks[..., 0].mT, alone + _SHARED_NOISE * together
 
 
 def _head_and_eye_doubt(batch: Batch, head_error: Tensor, lids: Tensor, later: Tensor, live: Tensor) -> Tensor:
