@@ -21,7 +21,7 @@ portraits = [cv2.imread(path, cv2.IMREAD_COLOR_RGB) for path in sys.argv[2:]] or
 SETTINGS = ((30, 100, 2, 1, 20), (25, 70, 3, 1.5, 18), (50, 85, 1.5, 0.7, 22), (24, 120, 2.5, 1.2, 21))
 labels = []
 for number, (fps, size, noise, sway, crf) in enumerate(SETTINGS):
-    script = replace(Script.random(60, seed=100 + number), noise=noise, sway=sway)
+    script = replace(Script.random(60, seed=200 + number), noise=noise, sway=sway)
     renderer = Renderer(portraits[number % len(portraits)], size=(416, 416), pupil_distance_px=size)
     if not (path := folder / f"v{number}.mp4").exists():
         write_video(path, renderer.frames(script, fps), fps, crf=crf)

@@ -1,5 +1,7 @@
 """Traces seen at one time scale, and how large a movement must be there to count."""
 
+from statistics import NormalDist
+
 from torch import Tensor
 
 from torchmes.signal.ragged import Ragged
@@ -13,6 +15,8 @@ _NOISE_FACTOR = 4.2
 _FLOORS_PD = 0.0009, 0.0032  # at the finest and the coarsest scale
 # A large expression makes its own flow noisy and doubtful, which must not hide it.
 _LARGEST_NOISE_LIMIT_PD, _LARGEST_DOUBT_PD = 0.015, 0.02
+_NOISE_SAMPLES, _QUIET_SHARE = 200, 0.25  # below the median, as one expression can fill half of a short clip
+_NOISE_PER_HEAD_ERROR, _SHORT_LAGS = 0.35, 15
 _NOISE_GROWTH = 1.5
 _TURN_DOUBT_PD = 0.12  # per radian
 
@@ -30,11 +34,18 @@ class Scale:
         self.values = traces.around(self.rows, round(self.step_rows))
         self.video = traces.videos.owner[self.rows]
 
-        sample, count = Ragged(self.video.bincount(), layout.total).sample(traces.live[self.rows], 127)
+        sample, count = Ragged(self.video.bincount(), layout.total).sample(traces.live[self.rows], _NOISE_SAMPLES)
         sides = sum(self.values[self.neighbour(sample, by)] for by in (-PULSE_STEPS, PULSE_STEPS))
-        self.noise: Tensor = 1.48 * (self.values[sample] - sides / 2).abs().median(1).values * (count > 0)[:, None]
-        if finest:  # in a short clip, the slow scales see nothing but the expression itself
-            self.noise = self.noise.minimum(_NOISE_GROWTH * step**0.5 * finest.noise)
+        quiet = (self.values[sample] - sides / 2).abs().kthvalue(round(_QUIET_SHARE * _NOISE_SAMPLES), 1).values
+        self.noise: Tensor = quiet / NormalDist().inv_cdf((1 + _QUIET_SHARE) / 2) * (count > 0)[:, None]
+        # A short clip shows little but its expression. The finest scale, and for that one the rest of the face, bound it.
+        if finest:
+            bound = _NOISE_GROWTH * step**0.5 * finest.noise
+        else:
+            bound = (_NOISE_PER_HEAD_ERROR * traces.head_error * (1 + (count / (_SHORT_LAGS * traces.lag)) ** 2))[
+                :, None
+            ]
+        self.noise = self.noise.minimum(bound)
         floor = _FLOORS_PD[0] + (_FLOORS_PD[1] - _FLOORS_PD[0]) * ((step - STEPS[0]) / (STEPS[-1] - STEPS[0])) ** 0.5
         self.usual_limit = ((_NOISE_FACTOR * self.noise).clamp_max(_LARGEST_NOISE_LIMIT_PD).square() + floor**2).sqrt()
         """`(videos, actions)`"""
