@@ -22,14 +22,15 @@ TRAINED = [name for name, recipe in RECIPES.items() if recipe.needs_labels]
 LABELS = pd.concat(CLIP.labels(video, 30) for video in "ab").assign(action_units=["1+2", "12"] * 2)
 # test_learning.py covers pre-training, which sees no labels.
 SHORT = [f"--set=methods.{name}.pretraining=null" for name in RECIPES]
-SHORT += [f"--set=methods.{name}.epochs={1 if 'net' in name else 6}" for name in RECIPES if RECIPES[name].epochs]
+SHORT += [f"--set=methods.{name}.epochs={1 if 'net' in name else 3}" for name in RECIPES if RECIPES[name].epochs]
 
 
 @pytest.fixture(scope="module")
 def corpus(clip, renderer, tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
     shutil.copy2(clip, folder / "a.mp4")
-    write_video(folder / "b.mp4", renderer.frames(replace(CLIP, seed=1)), 30)
+    # A still head, as a fixed reference frame cannot tell a turn from an expression.
+    write_video(folder / "b.mp4", renderer.frames(replace(CLIP, duration_s=3.5, sway=0, seed=1)), 30)
     LABELS.to_csv(folder / "labels.csv", index=False)
     return folder
 

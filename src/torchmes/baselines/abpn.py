@@ -20,7 +20,7 @@ from torchmes.signal.peaks import peaks, suppress
 _TOP_SHARE = 0.6
 _LABEL_REACHES = 1, 3  # a boundary or an apex is marked this many rows each way, by kind
 _FOCUS, _POSITIVE_WEIGHT = 2, 0.8
-_LEAST_APEX = 0.1
+_LEAST_APEX = 0.5
 _CLASHING_IOU = 0.5
 
 
@@ -35,8 +35,9 @@ class ABPN(Model):
     reaches_s: Tensor
     """`(kinds, 2, 2)`: the least and the most time from an apex to its start, and to its end."""
 
-    def __init__(self, per_patch: int = 2) -> None:
-        super().__init__()
+    def __init__(self, most_per_video: int = 5, per_patch: int = 2) -> None:
+        super().__init__(threshold=0)
+        self.most_per_video = most_per_video
         layers = _layer(per_patch * len(LANDMARKS), 1), _layer(64, 3), _layer(64, 3, 2)
         self.network = nn.Sequential(*layers, nn.Conv1d(64, 5 * len(KINDS), 1))
         self.register_buffer("scale", torch.ones(()))
@@ -95,5 +96,7 @@ class ABPN(Model):
                 likelihood, best = boundaries[rows, side].max(1, keepdim=True)
                 score, ends = score * likelihood[:, 0], [*ends, rows.gather(1, best)[:, 0]]
             found = Proposals(ends[0], apex, ends[1], torch.full_like(apex, kind).bool(), score ** (1 / 3))
-            parts.append(found.where(suppress(found.start, found.end, found.score, _CLASHING_IOU)))
+            parts.append(
+                found.where(suppress(found.start, found.end, found.score, _CLASHING_IOU)[: self.most_per_video])
+            )
         return Proposals(*map(torch.cat, zip(*parts, strict=True)))

@@ -38,8 +38,8 @@ def adjacency(action_units: Iterable[str]) -> Tensor:
 class AUWGCN(ABPN):
     adjacency: Tensor
 
-    def __init__(self) -> None:
-        super().__init__(per_patch=_FEATURES)
+    def __init__(self, most_per_video: int = 5) -> None:
+        super().__init__(most_per_video, per_patch=_FEATURES)
         self.graph = nn.Linear(2, _FEATURES)
         self.register_buffer("adjacency", adjacency([]))
 

@@ -34,6 +34,7 @@ methods:
     epochs: 100
     learning_rate: 0.01
     weight_decay: 0.1
+    choose_thresholds: false
     validation_share: 0.2
   auw-gcn:
     <<: *abpn

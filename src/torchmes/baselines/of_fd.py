@@ -61,8 +61,9 @@ def _above_nearby(curve: np.ndarray, reach: int) -> np.ndarray:
 
 
 def _intervals(raw: np.ndarray, rate_hz: float) -> Iterator[_Interval]:
-    slow = np.fft.rfftfreq(len(raw), 1 / rate_hz) <= _CUTOFF_HZ
-    curve, reach = np.fft.irfft(np.fft.rfft(raw) * slow, len(raw)), round(_NEARBY_S * rate_hz)
+    # Mirrored, or the filter would wrap a window's drift round to its start, as a step.
+    spectrum = np.fft.rfft(np.r_[raw, raw[::-1]]) * (np.fft.rfftfreq(2 * len(raw), 1 / rate_hz) <= _CUTOFF_HZ)
+    curve, reach = np.fft.irfft(spectrum)[: len(raw)], round(_NEARBY_S * rate_hz)
     heights = _above_nearby(curve, reach)
     active = (curve - curve.min() >= _ABOVE_WINDOW_PX) & (heights > _ABOVE_NEARBY_PX)
     if active.any():  # the decomposition is slow, and can only take rows away

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from torchmes.baselines.patches import LANDMARKS, NOSE, patches
@@ -20,7 +21,7 @@ _STEPS, _COMPONENTS = 9, 2
 _ROWS_PER_PCA_S = 1.0
 _MOVED_PATCHES, _NEGATIVES_PER_POSITIVE = 2, 8
 _MOST_PATCHES = 9
-_LEAST_SCORE = 0.2
+_MARGIN_SCALE, _LEAST_SCORE = 3, 0.25  # a sigmoid would give all large margins the same score
 
 
 def _distances(video: Video, crops: Tensor) -> Tensor:
@@ -82,7 +83,7 @@ class SPattern(Model):
             margins = moving_mean(inputs[:, kind] @ weights[:-1] + weights[-1], max(length // 12, 1))
             # What shows all over the face, or on the nose as much as anywhere, is the head's movement.
             local = ((margins > 0).sum(1) <= _MOST_PATCHES) & (margins[:, NOSE].amax(1) < margins.amax(1))
-            score = (margins.amax(1) / 2).sigmoid() * local
+            score = (F.softsign(margins.amax(1) / _MARGIN_SCALE) + 1) / 2 * local
             for start in peaks(score, length, _LEAST_SCORE).tolist():
                 found.append((start, start + length // 2, start + length, kind, float(score[start])))
         return Proposals.of(found)
