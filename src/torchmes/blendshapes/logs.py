@@ -1,6 +1,7 @@
 """Reading the logs of Quest Pro, Live Link Face and MediaPipe."""
 
 import re
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -10,10 +11,9 @@ import torch
 
 from torchmes.blendshapes.channels import CHANNELS, channels_of, tracker_of
 from torchmes.blendshapes.clocks import clock_columns, frame_columns, letters, row_times
-from torchmes.blendshapes.parts import read_parts
 from torchmes.blendshapes.record import Blendshapes
 from torchmes.errors import InputError, SettingsError
-from torchmes.io.tables import Table
+from torchmes.io.tables import Table, read_parts
 
 MAX_ROWS = 3_000_000
 _STATUS = r"(face)?(status|(is)?valid|(is)?tracked|success)|validexpressions"
@@ -23,12 +23,26 @@ _LEAST_CONFIDENCE = 0.5
 _LARGEST_WEIGHT = 2
 _LIVELY_CHANNELS = 12
 
+MAX_LOG_BYTES = 3 * 2**30
+_FEWEST_CHANNELS = 5
+# A row without any of these holds units or decoration. Counted, it would shift every frame.
+_VALUE = re.compile(r"\d|^(nan|null|n/?a|false)$", re.IGNORECASE)
+
+
+def _parts(path: Path) -> Iterator[Table]:
+    def lacking(names: list[str]) -> str:
+        enough = sum(bool(channels_of(name)) for name in names) >= _FEWEST_CHANNELS
+        return "" if enough else "the blendshapes of a Quest Pro, Live Link Face or MediaPipe"
+
+    parts = read_parts(path, lacking, is_row=lambda row: any(map(_VALUE.search, row)), max_bytes=MAX_LOG_BYTES)
+    return (part for part in parts if len(part.cells))
+
 
 def read_log(path: Path | str, *, fps: float | None = None, name: str | None = None) -> Blendshapes:
     """`fps` is for a log with no usable times of its own: it counts the `frame` column, or else the rows."""
     if fps is not None and not 0 < fps < float("inf"):
         raise SettingsError(f"fps is {fps}, but must be above 0")
-    parts = read_parts(path := Path(path))
+    parts = _parts(path := Path(path))
     if (head := next(parts, None)) is None:
         raise InputError(f"{path}: has no rows under its header")
     columns = list(map(str, head.cells))

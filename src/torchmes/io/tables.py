@@ -1,13 +1,13 @@
 """CSV tables as people really save them: any common separator, letter case, empty rows, a title above the header."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,15 @@ import pandas as pd
 from torchmes.errors import InputError
 from torchmes.io.files import write_text
 
-MAX_TABLE_BYTES = 2**29  # an hour of blendshapes is 200 MB; reading takes 17 times that
+MAX_TABLE_BYTES = 2**29  # a whole table takes 17 times its size in memory
 _SEPARATORS = ",;\t|"
-_HEADER_SEARCH_LINES = 100
+_HEADER_SEARCH_LINES, _LONGEST_LINE, _PART_LINES = 100, 2**20, 2048
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 # What a spreadsheet would run as a formula, behind any quotes that already guard it.
 _FORMULA = r"'*[=+\-@\t\r]"
 
-HeaderTest = Callable[[list[str]], bool]
+Lacking = Callable[[list[str]], str]
+"""Says what a line's names lack to be the header; nothing, if they are it."""
 
 
 def plain_name(name: str) -> str:
@@ -79,43 +80,49 @@ class Table:
             raise InputError(f"{self.path}, line {line}: {name} {self.text(name)[line]!r} {cause}")
 
 
-def read_table(path: Path, *, required: Sequence[str] = (), is_header: HeaderTest | None = None) -> Table:
-    """Read a UTF-8 table. Its header is the first line with every `required` name that passes `is_header`."""
-    text, wanted = _read_text(path), {plain_name(name) for name in required}
-    lacking = wanted
-    for skipped, line in enumerate(islice(io.StringIO(text), _HEADER_SEARCH_LINES)):
-        for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-            names = [name.strip().strip('"').strip() for name in line.split(separator)]
-            missing = wanted - {plain_name(name) for name in names}
-            if not missing and (is_header is None or is_header(names)):
-                return Table(path, _cells(path, text, separator, skipped))
-            lacking = min(lacking, missing, key=len)
-    columns = ", ".join(name for name in required if plain_name(name) in lacking)
-    raise InputError(
-        f"{path}: has no header with the column(s) {columns}" if columns else f"{path}: has no known header"
-    )
+def read_table(path: Path, *, required: Sequence[str]) -> Table:
+    """Read a UTF-8 table. Its header is the first line with every `required` name."""
+
+    def lacking(names: list[str]) -> str:
+        present = set(map(plain_name, names))
+        missing = [name for name in required if plain_name(name) not in present]
+        return f"the column(s) {', '.join(missing)}" if missing else ""
+
+    return Table(path, pd.concat([part.cells for part in read_parts(path, lacking)]))
 
 
-def _read_text(path: Path) -> str:
+def read_parts(
+    path: Path, lacking: Lacking, *, is_row: Callable[[list[str]], bool] = any, max_bytes: int = MAX_TABLE_BYTES
+) -> Iterator[Table]:
+    """A table in parts, of which the last is empty. Held whole as text, a long log would take gigabytes."""
     try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"{path}: is larger than the supported {MAX_TABLE_BYTES // 2**20} MiB; split it")
-        text = path.read_text(encoding="utf-8-sig")
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path}: is larger than the supported {max_bytes // 2**20} MiB; split it")
+        with path.open(encoding="utf-8-sig") as file:
+            number, header, separator = _header(path, file, lacking)
+            reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+            lines = ((number + reader.line_num, row) for row in reader if is_row(row))
+            for part in chain(iter(lambda: list(islice(lines, _PART_LINES)), []), [[]]):
+                yield Table(path, cells_under_header(path, chain([(number, header)], part)))
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from error
-    if not text.strip():
-        raise InputError(f"{path}: the file is empty")
-    return text
-
-
-def _cells(path: Path, text: str, separator: str, skipped: int) -> pd.DataFrame:
-    reader = csv.reader(islice(io.StringIO(text), skipped, None), delimiter=separator, skipinitialspace=True)
-    try:
-        return cells_under_header(path, ((skipped + reader.line_num, row) for row in reader))
     except csv.Error as error:
-        raise InputError(f"{path}, line {skipped + reader.line_num}: {error}") from error
+        raise InputError(f"{path}: is not a table ({error})") from error
+
+
+def _header(path: Path, file: TextIO, lacking: Lacking) -> tuple[int, list[str], str]:
+    """The header's line number, its names and its separator."""
+    causes = []
+    for number in range(1, _HEADER_SEARCH_LINES + 1):
+        line = file.readline(_LONGEST_LINE)
+        for separator in sorted(_SEPARATORS, key=line.count, reverse=True) if line.strip() else ():
+            names = [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+            causes.append(lacking(names))
+            if not causes[-1]:
+                return number, names, separator
+    raise InputError(f"{path}: has no header with {min(causes, key=len)}" if causes else f"{path}: the file is empty")
 
 
 def cells_under_header(path: Path, lines: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:

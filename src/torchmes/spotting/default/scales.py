@@ -38,7 +38,7 @@ class Scale:
         sides = sum(self.values[self.neighbour(sample, by)] for by in (-PULSE_STEPS, PULSE_STEPS))
         quiet = (self.values[sample] - sides / 2).abs().kthvalue(round(_QUIET_SHARE * _NOISE_SAMPLES), 1).values
         self.noise: Tensor = quiet / NormalDist().inv_cdf((1 + _QUIET_SHARE) / 2) * (count > 0)[:, None]
-        # A short clip shows little but its expression. The finest scale, and for that one the rest of the face, bound it.
+        # A short clip shows little but its expression. Steadier measures bound its noise.
         if finest:
             bound = _NOISE_GROWTH * step**0.5 * finest.noise
         else:
