@@ -28,8 +28,11 @@ def read_sheets(path: Path) -> dict[str, Sheet]:
     try:
         if path.stat().st_size > MAX_WORKBOOK_BYTES:
             raise InputError(f"{path}: is larger than the supported {MAX_WORKBOOK_BYTES // 2**20} MiB")
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file, load_merged_cells=False) as book:
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
     except (OSError, CalamineError) as error:
         raise InputError(f"{path}: is damaged or not a workbook ({error})") from error
     return {name: [[_text(cell) for cell in row] for row in rows] for name, rows in sheets.items()}
