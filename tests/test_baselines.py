@@ -19,8 +19,10 @@ from torchmes.baselines.of_fd_flow import CURVES, _Window, windows
 from torchmes.baselines.patches import LANDMARKS
 from torchmes.baselines.pixels import face_crops, in_main_direction, pairs, pictures
 from torchmes.baselines.s_pattern import linear_svm
+from torchmes.baselines.softnet import SOFTNet
 from torchmes.baselines.sp_fd import SPFD
 from torchmes.baselines.strain_maps import optical_strain
+from torchmes.baselines.tsmsnet import TSMSNet
 from torchmes.corpus.recording import Recording
 from torchmes.flow.methods import flow_between
 from torchmes.learning import Example
@@ -161,3 +163,11 @@ def test_abpn_learns_a_plain_movement(motion):
         optimizer.step()
     found = model.eval().proposals(motion, flow)
     assert listed(found.where(found.score > 0.5)) == [(*span, False) for span in spans]
+
+
+@pytest.mark.parametrize("kind", [SOFTNet, TSMSNet])
+def test_a_batch_that_lacks_a_stream_reaches_every_weight(kind):
+    model = kind()
+    model.loss({"inputs": torch.rand(1, 3, 42, 42), "stream": torch.zeros(1), "label": torch.ones(1)}).backward()
+    assert all(weights.grad.isfinite().all() for weights in model.parameters())
+    assert all(values.isfinite().all() for values in model.buffers())

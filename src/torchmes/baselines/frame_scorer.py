@@ -82,11 +82,11 @@ class FrameScorer(Model):
         return _Maps(examples, self.streams)
 
     def loss(self, batch: Sample) -> Tensor:
-        losses = [
-            F.mse_loss(network(batch["inputs"][own])[:, 0].float(), batch["label"][own])
-            for place, network in enumerate(self.networks)
-            if (own := batch["stream"] == place).any()
-        ]
+        losses = []
+        for place, network in enumerate(self.networks):
+            own = batch["stream"] == place  # a network runs even on no maps, as DDP waits for every gradient
+            errors = network(batch["inputs"][own])[:, 0].float() - batch["label"][own]
+            losses.append(errors.square().sum() / max(len(errors), 1))
         return torch.stack(losses).sum()
 
     def heights(self, motion: Motion, inputs: Tensor, place: int) -> Tensor:

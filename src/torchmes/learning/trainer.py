@@ -41,7 +41,7 @@ def run_epochs(
         trainer = Trainer(
             accelerator=devices[0].type,
             devices=[device.index for device in devices[: training.processes]] if on_gpu else training.processes,
-            strategy="ddp_find_unused_parameters_true" if training.processes > 1 else "auto",
+            strategy="ddp" if training.processes > 1 else "auto",
             precision=training.precision,
             max_epochs=recipe.epochs,
             logger=[table, TensorBoardLogger(logs.parent, logs.name, table.version, default_hp_metric=False)],
