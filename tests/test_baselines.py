@@ -69,7 +69,7 @@ def test_emd_parts_two_tones_and_a_trend():
 def test_svm_equals_scikit_learn():
     points = torch.randn(200, 3, generator=torch.Generator().manual_seed(0))
     points[:60] += torch.tensor((2, -1, 0.5))
-    oracle = SVC(kernel="linear").fit(points, np.arange(200) < 60)
+    oracle = SVC(kernel="linear", class_weight={True: 1, False: 60 / 140}).fit(points, np.arange(200) < 60)
     assert linear_svm(points[:60], points[60:]) == pytest.approx(np.r_[oracle.coef_[0], oracle.intercept_], abs=0.01)
 
 

@@ -93,6 +93,8 @@ def linear_svm(positive: Tensor, negative: Tensor) -> Tensor:
     """The weights and then the bias of a margin that is above 0 for the positive side."""
     svm = cv2.ml.SVM.create()
     svm.setKernel(cv2.ml.SVM_LINEAR)
+    # Classes weigh the same, or the cheapest answer for a rare and faint onset is that there never is one.
+    svm.setClassWeights(np.array([1, len(positive) / len(negative)]))
     svm.setTermCriteria((cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 1_000_000, 1e-3))
     classes = np.repeat(np.int32([0, 1]), (len(positive), len(negative)))  # type: ignore[arg-type]
     svm.train(torch.cat((positive, negative)).numpy(), cv2.ml.ROW_SAMPLE, classes)
