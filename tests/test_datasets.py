@@ -1,6 +1,7 @@
 """Miniature copies of each standard dataset, with its quirks."""
 
 import json
+import shutil
 
 import cv2
 import openpyxl
@@ -9,7 +10,10 @@ import pytest
 import xlwt
 from support import CLIP, run
 
+import torchmes
 from torchmes.corpus.inputs import find_corpus
+from torchmes.errors import InputError
+from torchmes.features import WindowDataset, named_features
 
 
 def xlsx(path, **sheets):
@@ -223,10 +227,11 @@ def test_names_are_stems_made_longer_only_where_shared(tmp_path):
         "s2/b.avi",
         "c.mov",
         ".hidden/d.mp4",
-        "out/demo.mp4",
-        "out/run.json",
+        "s1/run.json",
+        "s1/report/clips/0a1.jpg",
+        "s1/report/clips/b2c.jpg",
     ):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
         (tmp_path / name).touch()
     frames(tmp_path / "take.2", "{}.jpg", (1, 2))
     (tmp_path / "Labels.CSV").write_text(
@@ -238,3 +243,23 @@ def test_names_are_stems_made_longer_only_where_shared(tmp_path):
         list(corpus.labels.table.video) == ["c", "s1/a", "gone"]
         and "'gone'; their labels count as missed" in corpus.notes[0]
     )
+
+
+def test_labels_that_name_paths_score_the_same_by_every_route(clip, store, tmp_path):
+    corpus, names = tmp_path / "corpus", ["s1/clip", "s2/clip", "s2/other"]
+    for name in names:
+        (corpus / name).parent.mkdir(exist_ok=True, parents=True)
+        shutil.copy2(clip, corpus / f"{name}.mp4")
+    labels = pd.concat([CLIP.labels(f"{name}.mp4", 30) for name in names]).replace({"macro": "MaE"})
+    labels.to_csv(corpus / "labels.csv")
+    for options in ((), ("--labels", corpus / "labels.csv")):
+        assert run("spot", corpus, "--out", tmp_path, "--store", store, "--no-report", *options).err == ""
+        assert pd.read_csv(tmp_path / "scores.csv").f1[2] == 1
+    assert json.loads(run("score", tmp_path / "events.csv", corpus / "labels.csv", "--json").out)["all"]["f1"] == 1
+    motions = torchmes.extract_many(corpus, store=store)
+    assert torchmes.score(torchmes.spot(motions), labels)["macro"]["tp"] == 3
+    windows = WindowDataset({"other": named_features(motions["other"])}, labels)
+    assert windows[0]["targets"][:, -1].sum() == 43
+
+    with pytest.raises(InputError, match="could both be the video 'clip'"):
+        torchmes.score(torchmes.spot(clip, store=store), labels)

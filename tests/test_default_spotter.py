@@ -10,7 +10,7 @@ from support import CLIP
 import torchmes
 from torchmes.corpus.renderer import Renderer, default_portrait
 from torchmes.corpus.script import Act, Script
-from torchmes.errors import NoFaceError, TooShortError
+from torchmes.errors import InputError, NoFaceError, TooShortError
 from torchmes.io.encode import write_video
 
 
@@ -137,3 +137,11 @@ def test_own_landmarks_replace_the_face_models(clip, store, tmp_path):
     np.save(tmp_path / "points.npy", points)
     events = torchmes.spot(clip, landmarks=tmp_path / "points.npy", weights=tmp_path / "no models here")
     assert summary(events) == [("micro", 0.7, 1.1), ("macro", 1.8, 3.2)] and list(events.unusable.onset) == [110]
+    np.save(tmp_path / "points.npy", points[..., ::-1])
+    with pytest.raises(InputError, match="the face is mirrored"):
+        torchmes.spot(clip, landmarks=tmp_path / "points.npy")
+
+
+def test_a_micro_expression_that_fills_a_lab_clip_is_found(renderer, spot):
+    events = spot(renderer.frames(Script(1.1, (Act("brow raise", 0.3, 0.45, 0.015),), sway=0.3)))
+    assert summary(events) == [("micro", 0.3, 0.75)]

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import time
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from support import CLIP, run
 import torchmes
 from torchmes.events import Events
 from torchmes.features import REGION_NAMES, TARGETS, WindowDataset, named_features
+from torchmes.features.windows import targets
 from torchmes.io.exports import write_elan
 
 
@@ -104,3 +107,21 @@ def test_elan_and_curves(clip, store, tmp_path):
     write_elan(tmp_path / "twice.eaf", Events.joined([events, events]), frame_s=1 / 30)
     twice = pympi.Eaf(str(tmp_path / "twice.eaf"))
     assert [len(twice.get_annotation_data_for_tier(tier)) for tier in ("micro", "micro 2", "macro 2")] == [1, 1, 1]
+
+
+def test_a_label_outside_the_frames_is_no_target():
+    assert not targets(torch.arange(999, 1070), CLIP.labels("clip", 30)).any()
+
+
+def test_later_runs_keep_edited_annotations_and_the_events_record(clip, store, tmp_path):
+    options = (clip, "--out", tmp_path, "--store", store)
+    for _ in range(2):
+        run("spot", *options, "--export", "elan")
+    (tmp_path / "elan/clip.eaf").write_text("edited in ELAN")
+    os.utime(tmp_path / "elan/clip.eaf", (time.time() + 1,) * 2)
+    run("spot", *options, "--export", "elan")
+    assert [path.read_text() for path in tmp_path.glob("elan/*.edited-*")] == ["edited in ELAN"]
+    assert "elan is from an earlier run" in run("spot", *options).err
+    run("extract", *options)
+    assert json.loads((tmp_path / "run.json").read_text())["command"] == "spot"
+    assert (tmp_path / "run-extract.json").exists()

@@ -134,3 +134,18 @@ def test_something_over_the_mouth_is_listed_and_no_event(still, tmp_path):
     events = spot_frames(frames, tmp_path)
     (cover,) = events.unusable.itertuples()
     assert len(events) == 0 and cover.reason == "face covered" and cover.onset <= 55 and cover.offset >= 110
+
+
+@pytest.mark.parametrize(("gain", "noise"), [(0.15, 3), (0.25, 5)])
+def test_darkness_is_no_cover_and_makes_no_events(smile, tmp_path, gain, noise):
+    def darkened(frames):
+        rng = np.random.default_rng(0)
+        grain = (noise * rng.standard_normal((360, 320, 1), np.float32) for _ in frames)
+        return [
+            (frame[:, 140:460] * gain + more).clip(0, 255).astype(np.uint8)
+            for frame, more in zip(frames, grain, strict=True)
+        ]
+
+    still, smiling = (spot_frames(darkened(frames), tmp_path) for frames in ([smile[0]] * 72, smile))
+    assert len(still) == 0 and still.unusable.empty and smiling.unusable.empty
+    assert [(event.onset, event.offset) for event in smiling] == [pytest.approx((16, 71), abs=5)]

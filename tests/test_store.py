@@ -1,17 +1,21 @@
-import errno
 import os
+import resource
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import pytest
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
-from support import run
+from support import CLIP, run
 
 import torchmes
 from torchmes.errors import InputError
 from torchmes.motion.measure import Measurer
+from torchmes.motion.settings import Extraction
+from torchmes.motion.store import Store
 
 
 @pytest.fixture
@@ -61,16 +65,24 @@ def test_a_motion_file_opens_whole_and_a_newer_one_is_refused(clip, store, tmp_p
         torchmes.load_motion(tmp_path / "newer.safetensors")
 
 
-def test_a_full_disk_leaves_nothing_half_written_and_a_rerun_resumes(clip, store, tmp_path, monkeypatch):
-    def full(path, content):
-        with path.open("wb") as file:
-            file.write(content[:100])
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", full)
+def test_a_full_disk_leaves_nothing_half_written_and_a_rerun_resumes(clip, store, tmp_path):
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    torchmes.extract(clip, store=store)  # compiles the kernels while their cache can be written
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, usual[1]))
+    try:
         result = run("spot", clip, "--out", tmp_path)
-    assert result.status == 1 and "No space left on device" in result.err
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert result.status == 1 and "cannot be written" in result.err and "File too large" in result.err
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
     assert run("spot", clip, "--out", tmp_path).status == 0
     assert (tmp_path / "events.csv").read_text().count("\n") == 1 + len(torchmes.spot(clip, store=store))
+
+
+def test_folders_alike_but_for_their_pixels_have_their_own_keys(renderer, tmp_path):
+    for name, frames in (("a", renderer.frames(CLIP)), ("b", renderer.frames(replace(CLIP, seed=1)))):
+        (tmp_path / name).mkdir()
+        for index, frame in zip(range(3), frames, strict=False):
+            cv2.imwrite(str(tmp_path / name / f"{index}.bmp"), frame)
+            os.utime(tmp_path / name / f"{index}.bmp", (0, 0))
+    assert len({Store(tmp_path).path_for(tmp_path / name, Extraction(), fps=30, landmarks=None) for name in "ab"}) == 2

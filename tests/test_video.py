@@ -1,5 +1,6 @@
 import contextlib
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from torchmes.errors import InputError
+from torchmes.io.folder import numbered
 from torchmes.io.sources import open_source
 from torchmes.io.timeline import even_rows
 
@@ -113,7 +115,8 @@ def truncated(path, **options):
         ("a.mp4", lambda path: encode(path, fps=5), "5 frames/s is outside"),
         ("f", lambda path: path.mkdir(), "no numbered images"),
         ("f", lambda path: save_frames(path, ["1.png", "2.png"]), "give it with --fps"),
-        ("f", lambda path: save_frames(path, ["a1.png", "b01.png"]), "same frame number"),
+        ("f", lambda path: save_frames(path, ["a1.png", "a01.png"]), "same frame number"),
+        ("f", lambda path: save_frames(path, ["a1.png", "a2.png", "calib0.png"]), "calib0.png: is not named like"),
     ],
 )
 def test_each_bad_input_has_its_own_error(tmp_path, name, make, cause):
@@ -139,3 +142,12 @@ def test_corrupt_bytes_give_frames_or_a_clear_error(whole, which, damage):
         source = open_source(path)
         frames = [row.frame for row in even_rows(source.frames(), fps=source.fps, stride=1)]
         assert frames == sorted(frames) and len(frames) < 3000
+
+
+def test_of_several_numbers_the_counter_orders_the_frames():
+    names = ["f_0003_10ms.jpg", "f_0001_37ms.jpg", "f_0002_74ms.jpg"]
+    assert [(index, path.name[5]) for index, path in numbered(map(Path, names)).items()] == [
+        (0, "1"),
+        (1, "2"),
+        (2, "3"),
+    ]

@@ -20,7 +20,7 @@ _HOMES = {
     "save_motion": "motion.store",
     "load_settings": "settings",
     "read_labels": "corpus.labels",
-    "score": "evaluation.scoring",
+    "score": "api",
     "Plots": "report.plots",
     "TorchmesError": "errors",
 }
@@ -29,10 +29,10 @@ _MODULES = ("blendshapes", "errors", "features", "flow", "intensity", "learning"
 if TYPE_CHECKING:
     from torchmes.api import extract as extract
     from torchmes.api import extract_many as extract_many
+    from torchmes.api import score as score
     from torchmes.api import spot as spot
     from torchmes.corpus.labels import read_labels as read_labels
     from torchmes.errors import TorchmesError as TorchmesError
-    from torchmes.evaluation.scoring import score as score
     from torchmes.events import Events as Events
     from torchmes.motion.record import Motion as Motion
     from torchmes.motion.store import load_motion as load_motion

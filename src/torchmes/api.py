@@ -2,18 +2,22 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+import pandas as pd
 import torch
 
 from torchmes.corpus.inputs import find_corpus
+from torchmes.corpus.labels import Labels
 from torchmes.corpus.runner import Failure, Resources, extract_all
 from torchmes.devices import devices
-from torchmes.errors import InputError
+from torchmes.errors import InputError, SettingsError
+from torchmes.evaluation import scoring
 from torchmes.events import Events
+from torchmes.io.intervals import checked_intervals
 from torchmes.motion.record import Motion
 from torchmes.runs.motions import faces_note
 from torchmes.runs.spot import load_spotting
@@ -21,6 +25,7 @@ from torchmes.settings import Settings
 from torchmes.spotting.run import Learned, spot_motions
 
 AnyPath = str | PathLike[str]
+_EXTRACTION_OPTIONS = ("preset", "config", "flow", "face")
 
 
 class Options(TypedDict, total=False):
@@ -82,6 +87,8 @@ def _motions(
 
 
 def _listed(source: Any) -> list[Any]:
+    if isinstance(source, Mapping):
+        return list(source.values())
     return [source] if isinstance(source, str | PathLike | Motion) else list(source)
 
 
@@ -97,15 +104,32 @@ def extract_many(source: AnyPath | Sequence[AnyPath], **options: Unpack[Options]
     return {motion.video: motion for motion in sorted(motions, key=lambda motion: motion.video)}
 
 
-def spot(source: AnyPath | Motion | Sequence[AnyPath] | Sequence[Motion], **options: Unpack[Options]) -> Events:
+def spot(
+    source: AnyPath | Motion | Sequence[AnyPath | Motion] | Mapping[str, Motion], **options: Unpack[Options]
+) -> Events:
     """Find expressions in a video, a folder of frames, a corpus, extracted `Motion`, or a list of these.
 
     A bad input raises a `TorchmesError`, after the others have been extracted into the `store`.
     """
     (settings, learned), sources = _loaded(options), _listed(source)
     motions = [one for one in sources if isinstance(one, Motion)]
-    if twice := [name for name, count in Counter(one.video for one in motions).items() if count > 1]:
-        raise InputError(f"two motions are named {twice[0]!r}; rename one with dataclasses.replace(motion, video=...)")
+    if not options.keys().isdisjoint(_EXTRACTION_OPTIONS) and (
+        other := next((one for one in motions if one.settings != settings.extraction), None)
+    ):
+        warnings.warn(f"{other.video} keeps the settings it was extracted with; give these to extract", stacklevel=2)
     if paths := [one for one in sources if not isinstance(one, Motion)]:
         motions += _motions(paths, settings, options)
+    elif unused := options.keys() & {"fps", "landmarks"}:
+        raise SettingsError(f"{min(unused)} cannot change a Motion; give it to extract")
+    if twice := [name for name, count in Counter(one.video for one in motions).items() if count > 1]:
+        raise InputError(f"two inputs are named {twice[0]!r}; rename one with dataclasses.replace(motion, video=...)")
     return spot_motions(motions, settings, device=devices(options.get("device", "auto"))[0], learned=learned)
+
+
+def score(
+    events: Events | Labels | pd.DataFrame, labels: Labels | pd.DataFrame, *, protocol: scoring.Protocol = "default"
+) -> dict[str, scoring.Score]:
+    """What `torchmes score` prints. A DataFrame needs `video, kind, onset, offset`, and is read as its file is."""
+    found = checked_intervals(events, "events") if isinstance(events, pd.DataFrame) else events.table
+    truth = Labels(Path("labels"), checked_intervals(labels, "labels")) if isinstance(labels, pd.DataFrame) else labels
+    return scoring.score(found, truth.named_like(found.video).table, protocol=protocol)

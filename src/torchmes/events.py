@@ -73,7 +73,9 @@ class Events:
     def __iter__(self) -> Iterator[Any]:
         return self.table.itertuples(index=False, name="Event")
 
-    def __getitem__(self, index: int) -> Any:
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return type(self)(self.table.iloc[index].reset_index(drop=True), self.unusable)
         return next(self.table.iloc[[index]].itertuples(index=False, name="Event"))
 
     def __eq__(self, other: object) -> bool:

@@ -93,7 +93,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def load_settings(
     preset: str | None = None,
-    config: Path | None = None,
+    config: Path | str | None = None,
     changes: Mapping[str, Any] = {},
     *,
     base: Settings | None = None,
@@ -103,7 +103,7 @@ def load_settings(
 
     `short` takes `sensitivity`, `flow`, `face` and `raft_weights`, and ignores those that are None.
     """
-    content = read_yaml(config) if config else {}
+    content = read_yaml(Path(config)) if config else {}
     named = content.pop("preset", None)
     start = _preset(preset or named) if preset or named else base or Settings()
     changes = {**changes, **{_SHORT_NAMES[name]: value for name, value in short.items() if value is not None}}

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from copy import copy
 from typing import Self
 
 import torch
@@ -25,7 +26,7 @@ class DevicePool:
         slots = list(devices) * (cores if on_cpu else _THREADS_PER_GPU)
         self._jobs: queue.Queue[_Job | None] = queue.Queue(cores if on_cpu else _WAITING_PER_GPU * len(devices))
         measurers = {device: Measurer(settings, device) for device in devices}
-        self._threads = [threading.Thread(target=self._serve, args=(measurers[device],)) for device in slots]
+        self._threads = [threading.Thread(target=self._serve, args=(copy(measurers[device]),)) for device in slots]
         self.cancelled = threading.Event()
 
     def __enter__(self) -> Self:

@@ -13,7 +13,7 @@ from torchmes.corpus.recording import Recording
 from torchmes.errors import InputError, SettingsError
 from torchmes.io.folder import IMAGE_SUFFIXES, visible_files
 from torchmes.io.intervals import VIDEO_SUFFIXES
-from torchmes.io.run_record import RUN_FILE
+from torchmes.io.run_record import OWN_PICTURES
 from torchmes.io.workbook import WORKBOOK_SUFFIXES
 
 _LEAST_FRAMES = 2
@@ -53,6 +53,7 @@ def find_corpus(
     """`fps` holds for every input, and `folder_fps` for frame folders that have no other rate."""
     if fps is not None and not 0 < fps < float("inf"):
         raise SettingsError(f"fps is {fps}, but must be above 0")
+    fps = fps and float(fps)
     roots = list(dict.fromkeys(map(Path, paths)))
     found = [
         _in_folder(root, with_labels=labels is None) if root.is_dir() else Corpus([Recording("", root)])
@@ -68,9 +69,9 @@ def find_corpus(
         recordings = [replace(one, landmarks=_landmarks_of(one, landmarks, len(recordings))) for one in recordings]
 
     names, notes = {one.path: one.name for one in recordings}, []
-    parts = [_renamed(corpus, root, names) for corpus, root in zip(found, roots, strict=True) if corpus.labels]
+    parts = [_renamed(corpus.labels, corpus.recordings, names) for corpus in found if corpus.labels]
     if labels:
-        parts = [read_labels(labels).named_like(names.values())]
+        parts = [_renamed(read_labels(labels), recordings, names)]
     if not parts:
         return Corpus(recordings)
     if not labels and len(parts) < len(found):
@@ -93,24 +94,18 @@ def find_corpus(
     )
 
 
-def _renamed(corpus: Corpus, root: Path, names: dict[Path, str]) -> Labels:
-    """A folder's labels know its videos by the names they have within it, or by their paths."""
-    own_names = dict(zip(distinct_names(corpus.recordings), corpus.recordings, strict=True))
-    labels = corpus.labelled().named_like(own_names)
-    by_path = {one.path.relative_to(root).as_posix(): one for one in corpus.recordings}
-    labels = labels.named_like(
-        [*(path for path in by_path if "/" in path), *(set(labels.table.video) & set(own_names))]
-    )
-    final = {name: names.get(one.path, name) for name, one in (by_path | own_names).items()}
-    return replace(labels, table=labels.table.assign(video=labels.table.video.map(lambda name: final.get(name, name))))
+def _renamed(labels: Labels, recordings: Sequence[Recording], names: dict[Path, str]) -> Labels:
+    """Labels may know a video by any end of its path."""
+    paths = {names[one.path]: os.path.abspath(one.path) for one in recordings if one.path in names}  # noqa: PTH100
+    return labels.named_like(paths, paths)
 
 
 def _sources(root: Path) -> Iterator[Path]:
-    """Videos and frame folders at any depth, without hidden folders and our own output."""
+    """Videos and frame folders at any depth, without hidden folders and a report's pictures."""
     seen = set()
     for folder, subfolders, files in os.walk(root, followlinks=True):
         here = Path(folder)
-        if (here != root and RUN_FILE in files) or here.resolve() in seen:
+        if here.parts[-2:] == OWN_PICTURES or here.resolve() in seen:
             subfolders.clear()
             continue
         seen.add(here.resolve())
@@ -126,9 +121,7 @@ def _sources(root: Path) -> Iterator[Path]:
 def _in_folder(root: Path, *, with_labels: bool) -> Corpus:
     sources = list(_sources(root))
     if not sources:
-        if visible_files(root, IMAGE_SUFFIXES):
-            return Corpus([Recording("", root)])
-        raise InputError(f"{root}: holds no videos and no numbered images")
+        return Corpus([Recording("", root)])  # it fails when read, and the other inputs go on
     table = next(
         (path for path in visible_files(root, {".csv", *WORKBOOK_SUFFIXES}) if path.stem.lower() == "labels"), None
     )

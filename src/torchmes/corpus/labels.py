@@ -24,13 +24,13 @@ class Labels:
     repairs: tuple[str, ...] = ()
     dataset: Dataset | None = None
 
-    def named_like(self, videos: Iterable[str]) -> Self:
+    def named_like(self, videos: Iterable[str], paths: Mapping[str, str] = {}) -> Self:
         """With each video under the name it has in `videos`, where that is plainly the same one."""
         videos, table = sorted(set(videos)), self.table
         if self.dataset:
             known = {found[0]: video for video in videos if (found := self.dataset.identify(video))}
             table = table.assign(video=table.video.map(lambda name: known.get(name, name)))
-        return replace(self, table=named_like(table, videos, origin=self.path))
+        return replace(self, table=named_like(table, videos, paths=paths, origin=self.path))
 
     def within(self, frame_counts: Mapping[str, int]) -> Self:
         """With events that run past their video's end cut there. One wholly past it stays, and counts as missed."""

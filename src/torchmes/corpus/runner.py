@@ -1,14 +1,16 @@
 """Extracting many videos at once, on every core and device."""
 
 import queue
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from torchmes.corpus.device_pool import DevicePool
 from torchmes.corpus.recording import Recording
@@ -24,6 +26,7 @@ from torchmes.errors import (
     WeightsError,
 )
 from torchmes.face.weights import DETECTOR, model_file
+from torchmes.io.files import check_writable
 from torchmes.io.sources import rough_length
 from torchmes.motion.chunk import Chunk
 from torchmes.motion.record import Motion, Seen
@@ -89,6 +92,8 @@ def _stored(path: Path | None) -> Motion | None:
 def _extract_missing(
     missing: dict[Recording, Path | None], settings: Extraction, resources: Resources
 ) -> Generator[Motion | Failure, None, None]:
+    if resources.store:
+        check_writable(resources.store)
     if any(recording.landmarks is None and recording.path.exists() for recording in missing):
         model_file(DETECTOR, resources.weights)  # fetched once here, not by every worker
     cores, processes = resources.cores, resources.workers
@@ -137,6 +142,25 @@ def _extract_missing(
         yield replace(load_motion(result), video=recording.name) if isinstance(result, Path) else result
 
 
+class _GrowingRows:
+    """Tensors that grow in place. Thousands of small parts, kept until the end, would fragment the heap."""
+
+    def __init__(self) -> None:
+        self._bytes: defaultdict[str, bytearray] = defaultdict(bytearray)
+        self._last: dict[str, Tensor] = {}
+
+    def add(self, fields: dict[str, Tensor]) -> None:
+        self._last = fields
+        for name, values in fields.items():
+            self._bytes[name] += values.numpy().tobytes()
+
+    def tensors(self) -> dict[str, Any]:
+        return {
+            name: torch.frombuffer(self._bytes[name], dtype=like.dtype).view(-1, *like.shape[1:])
+            for name, like in self._last.items()
+        }
+
+
 def _assembled(
     recording: Recording,
     chunks: Generator[Chunk, None, None],
@@ -144,27 +168,35 @@ def _assembled(
     settings: Extraction,
     resources: Resources,
 ) -> Motion:
-    futures = []
+    waiting: deque[Future[dict[str, Tensor]]] = deque()
+    rows = _GrowingRows()
     with closing(chunks):
         for chunk in chunks:
             if pool.cancelled.is_set():
                 raise InterruptedError
-            futures.append(pool.submit(chunk))
+            waiting.append(pool.submit(chunk))
+            while waiting and waiting[0].done():
+                rows.add(waiting.popleft().result())
             resources.progress(recording.name, min(chunk.rows["frame"][-1] / chunk.frame_count, 0.99))
-    parts = [future.result() for future in futures]
-    fields: dict[str, Any] = {name: torch.cat([part.pop(name) for part in parts]) for name in list(parts[0])}
+    for future in waiting:
+        rows.add(future.result())
+    fields = rows.tensors()
     motion = Motion(recording.name, settings, chunk.fps, chunk.frame_count, chunk.rate_hz, chunk.lags, **fields)
-    _check(motion, recording.path)
+    _check(motion, recording)
     return motion
 
 
-def _check(motion: Motion, path: Path) -> None:
+def _check(motion: Motion, recording: Recording) -> None:
+    path = recording.path
     needed_s = (max(motion.lags) + 1) / motion.rate_hz
     if len(motion) <= max(motion.lags):
         raise TooShortError(
             f"{path}: is too short: {len(motion) / motion.rate_hz:.2f} s, where the lag needs {needed_s:.2f} s"
         )
     if not (motion.seen == Seen.FACE).any():
+        if recording.landmarks:
+            span = f"frames {int(motion.frame[0])} to {int(motion.frame[-1])}"
+            raise NoFaceError(f"{recording.landmarks}: has no points for {path}, which holds {span}")
         if most := int(motion.faces.max()):
             raise NoFaceError(f"{path}: face {motion.settings.face} was asked for, but it shows at most {most}")
         raise NoFaceError(f"{path}: no face was found")

@@ -54,7 +54,10 @@ def fetch(folder: Path) -> Path:
 
 
 def _is_whole(path: Path) -> bool:
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == _SHA256[path.name]
+    try:
+        return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == _SHA256[path.name]
+    except OSError as error:
+        raise WeightsError(f"{path}: cannot be read ({error.strerror}); name another folder with --weights") from error
 
 
 def _download_wheel(folder: Path) -> Path:

@@ -33,7 +33,7 @@ def named_features(motion: Motion, settings: Settings | None = None) -> Features
     - `displacement` `(T, 18, 2)` and `actions` `(T, A)`: the default spotter's curves; see `ACTION_NAMES`.
     - `waves` and `candidates` `(N, 7)`: the paper's steps 1 and 2, with `DESCRIPTOR_COLUMNS`; times are rows.
     """
-    return features_of(Spotter(Batch([motion])), settings or Settings())[0]
+    return features_of(Spotter(Batch([motion.to("cpu")])), settings or Settings())[0]
 
 
 def features_of(spotter: Spotter, settings: Settings) -> list[Features]:

@@ -10,6 +10,7 @@ from torch.utils.data import Dataset
 
 from torchmes.events import KINDS
 from torchmes.features.named import Features
+from torchmes.io.intervals import REQUIRED_COLUMNS, checked_intervals, named_like
 from torchmes.signal.intervals import covered
 
 TARGETS = tuple(f"{kind}_{part}" for kind in KINDS for part in ("start", "apex", "end", "action"))
@@ -23,9 +24,14 @@ def label_rows(frames: Tensor, labels: pd.DataFrame) -> Tensor:
     return torch.searchsorted((frames[1:] + frames[:-1]).double() / 2, wanted)
 
 
+def within(frames: Tensor, labels: pd.DataFrame) -> pd.DataFrame:
+    """The labels that touch a video's frames."""
+    return labels[(labels.onset <= int(frames[-1])) & (labels.offset >= int(frames[0]))]
+
+
 def targets(frames: Tensor, labels: pd.DataFrame) -> Tensor:
     """`(T, 8)` zeros and ones, in the order of `TARGETS`, from the rows' source `frames` and one video's labels."""
-    columns, labels = [], labels[labels.onset <= int(frames[-1])]
+    columns, labels = [], within(frames, labels)
     for kind in KINDS:
         start, apex, end = label_rows(frames, labels[labels.kind == kind]).unbind(1)
         columns += [
@@ -75,7 +81,8 @@ class WindowDataset(Dataset[dict[str, Tensor]]):
     ) -> None:
         if not 0 < stride <= length:
             raise ValueError(f"expected 0 < stride <= length, got {stride} and {length}")
-        labels = pd.DataFrame(columns=["video", "kind", "onset", "offset"]) if labels is None else labels
+        given = pd.DataFrame(columns=REQUIRED_COLUMNS) if labels is None else labels
+        labels = named_like(checked_intervals(given, "labels"), features)
         self.videos, self.length = list(features), length
         self._rows = [
             {

@@ -8,7 +8,7 @@ from pathlib import Path
 from torchmes.io.folder import IMAGE_SUFFIXES
 from torchmes.io.intervals import VIDEO_SUFFIXES
 from torchmes.io.landmarks import FRAME_SUFFIXES, TABLE_SUFFIXES
-from torchmes.io.run_record import RUN_FILE
+from torchmes.io.run_record import OWN_PICTURES, RUN_FILE
 
 BU4DFE_FPS = 25
 BU4DFE_EMOTIONS = ("angry", "disgust", "fear", "happy", "sad", "surprise")
@@ -43,11 +43,13 @@ def _walk(root: Path) -> Iterator[Input]:
     seen = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         here = Path(folder)
-        if (RUN_FILE in names and here != root) or here.resolve() in seen:
+        if here.parts[-2:] == OWN_PICTURES or here.resolve() in seen:
             subfolders.clear()
             continue
         seen.add(here.resolve())
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        if RUN_FILE in names and here != root:  # its tables are a run's results, but its videos are the user's
+            names = [name for name in names if Path(name).suffix.lower() in VIDEO_SUFFIXES]
         yield from _in_folder(here, [here / name for name in sorted(names) if not name.startswith(".")])
 
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from torchmes.errors import InputError, TooShortError
-from torchmes.io.frames import Frame, check_limits, check_size
+from torchmes.io.frames import MAX_FRAMES, MIN_FPS, Frame, check_limits, check_size
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
 
@@ -26,7 +26,7 @@ def visible_files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
 def numbered(files: Iterable[Path]) -> dict[int, Path]:
     """Files by frame index, in order. Numbers count from 1, unless there is a file 0.
 
-    The frame's number is the last one in a name that differs between files.
+    Of several numbers in a name, the frame's is the one that tells the files apart in the smallest steps.
 
     >>> {index: path.name for index, path in numbered([Path("s6_10_v2.jpg"), Path("s6_9_v2.jpg")]).items()}
     {8: 's6_9_v2.jpg', 9: 's6_10_v2.jpg'}
@@ -34,13 +34,15 @@ def numbered(files: Iterable[Path]) -> dict[int, Path]:
     found = {path: numbers for path in sorted(files) if (numbers := [int(n) for n in re.findall(r"\d+", path.stem)])}
     if not found:
         return {}
-    usual_count = Counter(map(len, found.values())).most_common(1)[0][0]
-    if odd := next((path for path, numbers in found.items() if len(numbers) != usual_count), None):
-        raise InputError(f"{odd}: is not numbered like the other frames; move it out of the folder")
-    varying = [place for place in range(usual_count) if len({numbers[place] for numbers in found.values()}) > 1]
+    forms = {path: re.sub(r"\d+", "0", path.stem.casefold()) for path in found}
+    usual = Counter(forms.values()).most_common(1)[0][0]
+    if odd := next((path for path, form in forms.items() if form != usual), None):
+        raise InputError(f"{odd}: is not named like the other frames; move it out of the folder")
+    columns = list(zip(*found.values(), strict=True))
+    counter = min(reversed(columns), key=lambda numbers: (-len(set(numbers)), max(numbers) - min(numbers)))
     by_number: dict[int, Path] = {}
-    for path, numbers in found.items():
-        if (twin := by_number.setdefault(numbers[varying[-1] if varying else -1], path)) != path:
+    for path, number in zip(found, counter, strict=True):
+        if (twin := by_number.setdefault(number, path)) != path:
             raise InputError(f"{path.parent}: {twin.name} and {path.name} have the same frame number")
     first = 0 if 0 in by_number else 1
     return {number - first: by_number[number] for number in sorted(by_number)}
@@ -52,14 +54,17 @@ class FrameFolder:
     def __init__(self, path: Path, *, fps: float | None) -> None:
         self.path, self._files = path, numbered(visible_files(path, IMAGE_SUFFIXES))
         if not self._files:
-            raise InputError(f"{path}: holds no numbered images")
+            raise InputError(f"{path}: holds no videos and no numbered images")
         if fps is None:
             raise InputError(f"{path}: a folder of frames has no frame rate; give it with --fps")
         if len(self._files) < 2:
             raise TooShortError(f"{path}: is too short, as it holds 1 frame")
         self._numbers_per_s = fps
-        self.fps = fps / int(np.quantile(np.diff(list(self._files)), 0.25, method="lower"))
-        self.frame_count = max(self._files) + 1
+        step = int(np.quantile(np.diff(list(self._files)), 0.25, method="lower"))
+        self.fps, self.frame_count = fps / step, max(self._files) + 1
+        if (step > 1 and self.fps < MIN_FPS) or self.frame_count > MAX_FRAMES:
+            numbers = f"its files' numbers rise by {step} to {self.frame_count}"
+            raise InputError(f"{path}: {numbers}, so they do not count frames at {fps:g} a second; renumber them")
         check_limits(path, fps=self.fps, frame_count=self.frame_count)
 
     def frames(self) -> Generator[Frame, None, None]:

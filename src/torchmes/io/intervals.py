@@ -1,32 +1,17 @@
 """Tables of labels and of events."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from torchmes.errors import InputError
 from torchmes.io.tables import Table, read_table
 
-VIDEO_SUFFIXES = frozenset(
-    {
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".avi",
-        ".mkv",
-        ".webm",
-        ".mpg",
-        ".mpeg",
-        ".ts",
-        ".mts",
-        ".m2ts",
-        ".wmv",
-        ".flv",
-        ".3gp",
-        ".mxf",
-    }
-)
+_CONTAINERS = "3gp asf avi dv flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv"
+_RAW_STREAMS = "264 265 h264 h265 hevc mjpeg y4m"
+VIDEO_SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_CONTAINERS} {_RAW_STREAMS}".split())
 REQUIRED_COLUMNS = ("video", "kind", "onset", "offset")
 _KIND_SPELLINGS = {"micro": r"micro.*|me", "macro": r"macro.*|mae"}
 _LAST_FRAME = 10**9
@@ -41,8 +26,14 @@ def kinds_of(text: pd.Series) -> pd.Series:
 
 
 def read_intervals(path: Path) -> pd.DataFrame:
-    """`video, kind, onset, offset` from a CSV file, with its `subject` and `apex` if it has them."""
+    """`video, kind, onset, offset` from a CSV file, with its `subject`, `apex` and `action_units` if it has them."""
     return intervals_of(read_table(path, required=REQUIRED_COLUMNS))
+
+
+def checked_intervals(table: pd.DataFrame, origin: str) -> pd.DataFrame:
+    """A caller's own table, read as its CSV file would be. Errors count rows from 0."""
+    cells = table.reset_index(drop=True).astype(object).rename(columns=str)
+    return intervals_of(Table(Path(origin), cells.where(cells.notna(), "").map(str).astype(object)))
 
 
 def intervals_of(table: Table) -> pd.DataFrame:
@@ -57,6 +48,8 @@ def intervals_of(table: Table) -> pd.DataFrame:
     if table.find("apex"):
         apex = table.numbers("apex", whole=True)
         intervals["apex"] = apex.where(apex.between(intervals.onset, intervals.offset)).round().astype("Int64")
+    if units := table.find("action_units") or table.find("actions"):
+        intervals["action_units"] = table.text(units)
     if table.find("subject"):
         subjects = table.names("subject")
         known = subjects.mask(subjects == "").groupby(intervals.video).transform("first")
@@ -65,18 +58,34 @@ def intervals_of(table: Table) -> pd.DataFrame:
     return intervals.reset_index(drop=True)
 
 
-def named_like(labels: pd.DataFrame, videos: Iterable[str], *, origin: object = "labels") -> pd.DataFrame:
-    """`labels`, with a name that differs from one of `videos` only in letter case or a video suffix changed to it."""
+def _parts(name: str) -> tuple[str, ...]:
+    stem, dot, suffix = name.casefold().replace("\\", "/").rpartition(".")
+    return PurePosixPath(stem if dot + suffix in VIDEO_SUFFIXES else stem + dot + suffix).parts
 
-    def loose(name: str) -> str:
-        stem, dot, suffix = name.casefold().replace("\\", "/").rpartition(".")
-        return stem if dot + suffix in VIDEO_SUFFIXES else stem + dot + suffix
 
-    known, alike = set(videos), dict[str, list[str]]()
-    for video in sorted(known):
-        alike.setdefault(loose(video), []).append(video)
-    renamed = {name: alike.get(loose(name), [name]) for name in set(labels.video) - known}
-    for name, matches in renamed.items():
+def named_like(
+    labels: pd.DataFrame, videos: Iterable[str], *, paths: Mapping[str, str] = {}, origin: object = "labels"
+) -> pd.DataFrame:
+    """`labels`, with each video under its name among `videos`, whose `paths` may be known.
+
+    Letter case, a video suffix, and folders that only one of the two names has, make no difference.
+    """
+    known, by_end, by_whole = set(videos), defaultdict[tuple[str, ...], set[str]](set), {}
+    for video in known:
+        for parts in {_parts(video), _parts(paths.get(video, video))}:
+            for first in range(len(parts)):
+                by_end[parts[first:]].add(video)
+        if video not in paths:
+            by_whole[_parts(video)] = video
+    renamed, claims = {}, {_parts(name): name for name in set(labels.video) & known}
+    for name in sorted(set(labels.video) - known):
+        parts = _parts(name)
+        matches = by_end.get(parts) or {by_whole[end] for cut in range(len(parts)) if (end := parts[cut:]) in by_whole}
         if len(matches) > 1:
-            raise InputError(f"{origin}: video {name!r} could be {' or '.join(matches)}")
-    return labels.assign(video=[renamed.get(name, [name])[0] for name in labels.video])
+            raise InputError(f"{origin}: video {name!r} could be {' or '.join(sorted(matches))}")
+        for video in matches:
+            rival = _parts(claims.setdefault(_parts(video), name))
+            if rival[-len(parts) :] != parts[-len(rival) :]:
+                raise InputError(f"{origin}: {name!r} and {claims[_parts(video)]!r} could both be the video {video!r}")
+            renamed[name] = video
+    return labels.assign(video=[renamed.get(name, name) for name in labels.video])

@@ -42,6 +42,11 @@ class Landmarks:
         usable = np.isfinite(flat).all((1, 2)) & (np.linalg.norm(flat[:, 45] - flat[:, 36], axis=-1) >= 8)
         if not usable.any():
             raise InputError(f"{self.path}: no frame has a whole face in pixels of the video")
+        across, down = (flat[usable][:, end] - flat[usable][:, start] for start, end in ((36, 45), (27, 8)))
+        if np.median(across[:, 0] * down[:, 1] - across[:, 1] * down[:, 0]) <= 0:
+            raise InputError(
+                f"{self.path}: the face is mirrored; points must be x (right) then y (down), in dlib's order"
+            )
         return dict(zip(self.frames[usable].tolist(), flat[usable], strict=True))
 
     def timed(self, fps: float | None = None) -> Self:

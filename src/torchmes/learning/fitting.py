@@ -44,7 +44,7 @@ def check_recipe(recipe: Recipe) -> None:
             f"model {recipe.model!r} is no IntervalModel, so it cannot pre-train; set pretraining to null"
         )
     if (recipe.epochs or recipe.pretraining) and not all(map(find_spec, ("lightning", "torchmetrics", "tensorboard"))):
-        raise SettingsError("training needs Lightning; install it with: pip install 'torchmes[lightning]'")
+        raise SettingsError("training needs Lightning; install torchmes with the extra [lightning]")
 
 
 @dataclass(frozen=True)

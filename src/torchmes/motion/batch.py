@@ -12,7 +12,7 @@ from torchmes.motion.record import Motion
 from torchmes.signal.ragged import Ragged
 from torchmes.threads import torch_threads
 
-_BATCH_ROWS = {"cpu": 20_000, "cuda": 500_000}  # the CPU's batch stays in its cache
+_BATCH_ROWS = {"cpu": 20_000, "cuda": 200_000}  # the CPU's batch stays in its cache
 _BATCH_VIDEOS = 256
 Result = TypeVar("Result")
 
@@ -41,6 +41,11 @@ class Batch:
     @cached_property
     def paired(self) -> Tensor:
         return self.joined(lambda motion: motion.paired)
+
+    @cached_property
+    def grain(self) -> Tensor:
+        """`(videos, R)`: each region's usual mismatch, which is sensor noise: about 0.01, and 0.2 in the dark."""
+        return self.layout.median(self.joined(lambda motion: motion.mismatch[:, 0]), self.paired[:, 0])
 
 
 def batches(motions: Iterable[Motion], device: torch.device | str = "cpu") -> Iterator[Batch]:

@@ -21,12 +21,14 @@ _PAIRS_PER_BATCH = {"cpu": 24, "cuda": 1024}  # the CPU's batch stays in its cac
 
 
 class Measurer:
-    """Turns chunks, from any videos, into `Motion`'s fields."""
+    """Turns chunks, from any videos, into `Motion`'s fields. Each thread needs a copy of its own."""
 
     def __init__(self, settings: Extraction, device: torch.device) -> None:
         self._settings, self.device = settings, device
         self._flow = flow_method(settings.flow, device=device, raft_weights=settings.raft_weights)
         self.pairs_per_batch = _PAIRS_PER_BATCH[device.type]
+        # torch loads its CUDA solvers at their first use, which fails if two threads get there together.
+        torch.linalg.solve_ex(*torch.eye(2, device=device).expand(2, 2, 2))
 
     @torch.no_grad()
     def __call__(self, chunks: Sequence[Chunk]) -> list[dict[str, Tensor]]:

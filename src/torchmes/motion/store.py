@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import save_file
 
 from torchmes.errors import InputError
-from torchmes.io.files import PARTIAL_PREFIX, write_bytes
+from torchmes.io.files import PARTIAL_PREFIX, written_whole
 from torchmes.motion.record import Motion
 from torchmes.motion.settings import Extraction
 
@@ -29,7 +29,11 @@ def save_motion(motion: Motion, path: Path | str) -> None:
     header = {name: getattr(motion, name) for name in ("video", "fps", "frame_count", "rate_hz", "lags")}
     header |= {"version": FORMAT_VERSION, "settings": _SETTINGS.dump_python(motion.settings, mode="json")}
     tensors = {name: tensor.contiguous() for name, tensor in motion.tensors().items()}
-    write_bytes(Path(path), save(tensors, {"torchmes.motion": json.dumps(header)}))
+    with written_whole(Path(path)) as partial:
+        try:
+            save_file(tensors, partial, {"torchmes.motion": json.dumps(header)})
+        except SafetensorError as error:
+            raise OSError(str(error)) from error
 
 
 def load_motion(path: Path | str) -> Motion:
@@ -48,24 +52,30 @@ def load_motion(path: Path | str) -> Motion:
 
 
 def _identity(path: Path | None) -> object:
-    """Sizes, times of change and, for a file, samples of its content. Its place is left out, so a corpus can move."""
+    """Sizes, times of change and samples of the content. The place is left out, so that a corpus can move."""
     if path is None:
         return None
     try:
-        if path.is_dir():
-            with os.scandir(path) as entries:
-                files = [entry for entry in entries if entry.is_file() and not entry.name.startswith(".")]
-                return sorted((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns) for entry in files)
-        if not path.is_file():
+        if path.is_file():
+            return path.stat().st_size, path.stat().st_mtime_ns, _sampled(path, _SAMPLES)
+        if not path.is_dir():
             raise InputError(f"{path}: no such file or folder")
-        status, digest = path.stat(), hashlib.sha256()
-        with path.open("rb") as file:
-            for sample in range(_SAMPLES + 1):
-                file.seek(max(status.st_size - _SAMPLE_BYTES, 0) * sample // _SAMPLES)
-                digest.update(file.read(_SAMPLE_BYTES))
-        return status.st_size, status.st_mtime_ns, digest.hexdigest()
+        with os.scandir(path) as entries:
+            visible = [entry for entry in entries if entry.is_file() and not entry.name.startswith(".")]
+            files = sorted((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns) for entry in visible)
+        # An archive may give uncompressed frames of different videos the same names, sizes and times.
+        return files, [_sampled(path / name, 2) for name, _, _ in files[:: len(files) // _SAMPLES + 1]]
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+
+
+def _sampled(path: Path, samples: int) -> str:
+    digest, size = hashlib.sha256(), path.stat().st_size
+    with path.open("rb") as file:
+        for sample in range(samples + 1):
+            file.seek(max(size - _SAMPLE_BYTES, 0) * sample // samples)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()
 
 
 class Store:

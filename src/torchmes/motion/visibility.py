@@ -17,6 +17,7 @@ REASONS = (
     "no face",
     "no picture",
     "face too small",
+    "too dark or noisy",
     "face turned away",
     "face partly out of view",
     "cut or jump",
@@ -28,6 +29,7 @@ assert REASONS[Seen.NO_FACE] == "no face" and REASONS[Seen.NO_PICTURE] == "no pi
 _SMALLEST_PD_PX = 14
 _LARGEST_YAW = math.radians(55)
 _LEAST_IN_VIEW = 0.6
+_LARGEST_GRAIN = 0.3
 _CUT_CHANGE, _CUT_ISOLATION = 0.15, 3
 _SLIGHT_CUT_CHANGE, _CUT_HEAD_ERROR_PD = 0.03, 0.008
 _FOREIGN_MISMATCH = 0.6  # a quick, wide smile reaches 0.4
@@ -49,6 +51,7 @@ def hidden_rows(batch: Batch) -> Tensor:
         batch.joined(lambda motion: motion.landmarks[:, _EYE_CORNERS + _INNER_LIPS]).diff(dim=1)[:, ::2].unbind(1)
     )
     mark("face too small", pupil_distance < _SMALLEST_PD_PX)
+    mark("too dark or noisy", (batch.grain.mean(1) > _LARGEST_GRAIN)[batch.layout.owner])
     mark("face turned away", across[:, 2].abs() > math.sin(_LARGEST_YAW) * across.norm(dim=1))
     mark("face partly out of view", batch.joined(lambda motion: motion.in_view).float().mean(1) < _LEAST_IN_VIEW)
     mark("cut or jump", _cuts(batch, hidden == 0))
@@ -83,7 +86,8 @@ def _covered(batch: Batch, usable: Tensor, mouth_opening: Tensor) -> Tensor:
     Flow cannot explain such a change. The lips and eyes are not asked, as they open by themselves.
     """
     lag, shots = batch.lags[0], Ragged.of_runs(usable, batch.layout.owner)
-    mismatch = batch.joined(lambda motion: (motion.mismatch[:, 0] > _FOREIGN_MISMATCH) & motion.in_view)
+    limit = (_FOREIGN_MISMATCH + 2 * batch.grain)[batch.layout.owner]
+    mismatch = batch.joined(lambda motion: motion.mismatch[:, 0] * motion.in_view) > limit
     jaw_moves = (mouth_opening - mouth_opening[shots.shifted(-lag)]).abs() > _JAW_DROP_PD
     foreign = mismatch[:, NOSE_TIP] | (mismatch[:, BROWS].sum(1) > 1) | mismatch[:, CHEEKS].any(1)
     ends = ((foreign | (mismatch[:, CHIN] & ~jaw_moves)) & usable & (shots.position >= lag)).nonzero()[:, 0]

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from torchmes.corpus.recording import Recording
+from torchmes.errors import InputError
 from torchmes.io.files import write_bytes
 from torchmes.io.sources import open_source
 from torchmes.motion.record import Motion
@@ -54,13 +55,18 @@ def _cut(recording: Recording, motion: Motion, wanted: Sequence[np.ndarray]) -> 
 
     frames, boxes = motion.frame.cpu().numpy(), motion.box.cpu().double().numpy()
     box_of = {int(frames[row]): boxes[row] for rows in wanted for row in rows}
-    crops: dict[int, np.ndarray] = {}
+    shown = [frames[rows].tolist() for rows in wanted]
+    waiting = sorted(range(len(shown)), key=lambda place: shown[place][-1], reverse=True)
+    crops, strips = dict[int, np.ndarray](), [b""] * len(shown)
     with closing(open_source(recording.path, fps=recording.fps, threads=2).frames()) as source:
-        for frame in source:
-            if frame.index in box_of:
-                crop = cut_out(frame.picture.rgb(), box_of[frame.index][None], CLIP_PX)
-                crops[frame.index] = crop[0].flip(0).permute(1, 2, 0).round().byte().numpy()
-                if len(crops) == len(box_of):
-                    break
-    strips = (np.hstack([crops[frame] for frame in frames[rows].tolist()]) for rows in wanted)
-    return [cv2.imencode(".jpg", strip, (cv2.IMWRITE_JPEG_QUALITY, _QUALITY))[1].tobytes() for strip in strips]
+        for frame in (frame for frame in source if frame.index in box_of):
+            crop = cut_out(frame.picture.rgb(), box_of[frame.index][None], CLIP_PX)
+            crops[frame.index] = crop[0].flip(0).permute(1, 2, 0).round().byte().numpy()
+            while crops.keys() >= set(shown[waiting[-1]]):
+                strip = np.hstack([crops[index] for index in shown[waiting[-1]]])
+                strips[waiting.pop()] = cv2.imencode(".jpg", strip, (cv2.IMWRITE_JPEG_QUALITY, _QUALITY))[1].tobytes()
+                if not waiting:
+                    return strips
+                earliest = min(shown[place][0] for place in waiting)
+                crops = {index: kept for index, kept in crops.items() if index >= earliest}
+    raise InputError(f"{recording.path}: lacks frames that the motion of {motion.video} has")

@@ -11,6 +11,7 @@ from torchmes.errors import SettingsError
 from torchmes.features.dense import write_dense
 from torchmes.features.layouts import LAYOUTS
 from torchmes.features.named import features_of
+from torchmes.features.windows import within
 from torchmes.intensity.events import motion_intensity
 from torchmes.io.files import check_writable, file_name
 from torchmes.io.run_record import write_run_record
@@ -45,7 +46,7 @@ def extract_corpus(
         for motion, named in zip(batch.motions, features_of(Spotter(batch), settings), strict=True):
             named |= {"intensity": motion_intensity(motion)} if intensity else {}
             for layout in layouts:
-                layout.add(motion, named, labels[(labels.video == motion.video) & (labels.onset < motion.frame_count)])
+                layout.add(motion, named, within(motion.frame, labels[labels.video == motion.video]))
             if crops or dense_flow:
                 name = file_name(motion.video, ".npy")
                 write_dense(

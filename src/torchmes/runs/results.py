@@ -12,7 +12,7 @@ from torchmes.evaluation.breakdown import SCORED_KINDS, breakdown
 from torchmes.events import Events
 from torchmes.io.exports import write_elan, write_megc
 from torchmes.io.files import file_name
-from torchmes.io.run_record import write_run_record
+from torchmes.io.run_record import RUN_FILE, write_run_record
 from torchmes.io.tables import write_table
 from torchmes.report.page import Report, remove_pages
 
@@ -69,6 +69,11 @@ class Results:
         report: Report | None,
         exports: Iterable[str] = (),
     ) -> None:
+        earlier = {"megc": "*_pred.csv", "elan": "elan", "curves": "curves"}
+        for name in (
+            path.name for export, pattern in earlier.items() if export not in exports for path in out.glob(pattern)
+        ):
+            self.notes.append(f"{name} is from an earlier run, and may not match these events")
         write_table(out / "events.csv", self.events.table)
         write_table(out / "unusable.csv", self.events.unusable)
         if self.scores is None:
@@ -78,12 +83,24 @@ class Results:
         if "megc" in exports:
             title = self.labels.dataset.title if self.labels and self.labels.dataset else ""
             write_megc(out / _MEGC_NAMES.get(title, "megc_pred.csv"), self.events)
+        last_run = (out / RUN_FILE).stat().st_mtime if (out / RUN_FILE).exists() else 0
         for video, events in self.events.by_video(self.inputs).items() if "elan" in exports else ():
             facts = self.inputs[video]
             media = Path(facts["path"]) if command == "spot" else None
-            write_elan(out / "elan" / file_name(video, ".eaf"), events, frame_s=1 / facts["fps"], media=media)
+            path = out / "elan" / file_name(video, ".eaf")
+            if path.exists() and (saved := path.stat().st_mtime) > last_run:
+                path.rename(path.with_suffix(f".edited-{saved:.0f}.eaf"))
+            write_elan(path, events, frame_s=1 / facts["fps"], media=media)
         if report:
             report.finish(method=method, failures=self.failures, notes=self.notes, tables=self.score_tables())
         else:
             remove_pages(out)
-        write_run_record(out, command, settings=settings, inputs=self.inputs, failures=self.failures, notes=self.notes)
+        write_run_record(
+            out,
+            command,
+            of_events=True,
+            settings=settings,
+            inputs=self.inputs,
+            failures=self.failures,
+            notes=self.notes,
+        )

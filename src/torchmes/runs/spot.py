@@ -14,12 +14,13 @@ from torchmes.errors import SettingsError
 from torchmes.events import Events
 from torchmes.features.named import Features, curves_table, features_of
 from torchmes.io.files import check_writable, file_name
+from torchmes.io.run_record import OWN_PICTURES
 from torchmes.io.tables import write_table
 from torchmes.motion.batch import Batch, map_batches
 from torchmes.motion.record import Motion
 from torchmes.report.clips import ClipCache
 from torchmes.report.intensity_events import event_figures
-from torchmes.report.page import PAGES_FOLDER, Report, Section, pictured
+from torchmes.report.page import Report, Section, pictured
 from torchmes.report.plots import Plots
 from torchmes.runs.motions import extract_noted
 from torchmes.runs.results import Results
@@ -59,7 +60,7 @@ def spot_corpus(
     results = Results(notes=list(corpus.notes))
     recordings = {recording.name: recording for recording in corpus.recordings}
     page = Report(out, videos=len(recordings)) if report else None
-    clips = ClipCache(out / PAGES_FOLDER / "clips")
+    clips = ClipCache(out.joinpath(*OWN_PICTURES))
     anchors = {video: f"v{place}" for place, video in enumerate(recordings)}
 
     def describe(own: dict[str, Events], motion: Motion, named: Features) -> None:

@@ -10,10 +10,8 @@ import pandas as pd
 from torch import Tensor
 
 from torchmes.corpus.inputs import Corpus
-from torchmes.corpus.labels import Labels
 from torchmes.corpus.runner import Resources
 from torchmes.io.files import write_text
-from torchmes.io.tables import read_table
 from torchmes.learning.model import Example, Model
 from torchmes.learning.video import Video, clock, in_threads
 from torchmes.motion.record import Motion
@@ -71,19 +69,10 @@ def extracted(corpus: Corpus, extraction: Extraction, resources: Resources) -> E
     for video, motion in motions.items():
         with suppress(OSError, ValueError):
             times[video] = json.loads(_time_file(motion).read_bytes())
-    labels = _with_action_units(results.use_labels(corpus.labels)) if corpus.labels else None
+    labels = results.use_labels(corpus.labels).table if corpus.labels else None
     return Extracted(corpus, motions, results.failures, results.notes, times, labels)
 
 
 def _time_file(motion: Motion) -> Path:
     assert motion.file
     return motion.file.with_suffix(".seconds")
-
-
-def _with_action_units(labels: Labels) -> pd.DataFrame:
-    """A dataset's workbook gives them. A table of one's own may have them as `action_units` or `actions`."""
-    if "action_units" not in labels.table and labels.path.suffix.lower() == ".csv":
-        table = read_table(labels.path, required=("video", "onset"))
-        if (column := table.find("action_units") or table.find("actions")) and len(table.cells) == len(labels.table):
-            return labels.table.assign(action_units=table.text(column).to_numpy())
-    return labels.table

@@ -45,9 +45,10 @@ class Scale:
             bound = (_NOISE_PER_HEAD_ERROR * traces.head_error * (1 + (count / (_SHORT_LAGS * traces.lag)) ** 2))[
                 :, None
             ]
-        self.noise = self.noise.minimum(bound)
+        self.noise = self.noise.minimum(bound * traces.graininess[:, None])
         floor = _FLOORS_PD[0] + (_FLOORS_PD[1] - _FLOORS_PD[0]) * ((step - STEPS[0]) / (STEPS[-1] - STEPS[0])) ** 0.5
-        self.usual_limit = ((_NOISE_FACTOR * self.noise).clamp_max(_LARGEST_NOISE_LIMIT_PD).square() + floor**2).sqrt()
+        grain = traces.graininess[:, None]
+        self.usual_limit = (_NOISE_FACTOR * self.noise).minimum(_LARGEST_NOISE_LIMIT_PD * grain).hypot(floor * grain)
         """`(videos, actions)`"""
 
     def shifted(self, by: int) -> Tensor:

@@ -18,6 +18,7 @@ from torchmes.spotting.default.noise import fit_noise
 _FROZEN_PD = 5e-5  # below this, pictures repeat, and say nothing about noise
 _TURN_GAIN, _EYE_GAIN = 0.3, 0.1  # how far a turn of a radian, or a movement of the eyes, may plausibly leak
 _LARGE_FLOW_PD = 0.01
+_CLEAN_GRAIN = 0.04
 _FLOW_FAILS, _LEAST_MESH_PD = (0.08, 0.2), 0.025  # between these mismatches; the mesh jitters by less
 
 
@@ -35,6 +36,8 @@ class Traces:
     """`(T, 2)`: the head's yaw and pitch, in radians."""
     head_error: Tensor
     """`(videos,)`: the usual flow that head motion leaves unexplained, away from the regions."""
+    graininess: Tensor
+    """`(videos,)`: 1 for a clean picture, and more for one in which flow strays."""
     usable: Tensor
     live: Tensor
     stretches: Ragged
@@ -103,6 +106,7 @@ def trace(batch: Batch, hidden: Tensor) -> Traces:
         doubt + unexplained,
         turn,
         usual_error,
+        (batch.grain.mean(1) / _CLEAN_GRAIN).clamp_min(1),
         usable,
         live,
         stretches,
@@ -113,7 +117,8 @@ def trace(batch: Batch, hidden: Tensor) -> Traces:
 
 def _mended_flow(batch: Batch) -> Tensor:
     """`Motion.local`. Where a large movement defeats flow, as when teeth appear, the coarser mesh stands in."""
-    local, mismatch = batch.joined(lambda motion: motion.local), batch.joined(lambda motion: motion.mismatch)
+    local = batch.joined(lambda motion: motion.local)
+    mismatch = batch.joined(lambda motion: motion.mismatch).sub_(2 * batch.grain[batch.layout.owner, None])
     row, place, region = (mismatch[..., EXPRESSIVE] > _FLOW_FAILS[0]).nonzero().unbind(1)
     centres, lag = batch.joined(lambda motion: motion.centres), torch.tensor(batch.lags, device=batch.device)[place]
     head = batch.joined(lambda motion: motion.head)[row, place]

@@ -35,7 +35,9 @@ class PaperSpotter:
         """The index of each kind that `rules` spots, which is also that of its lag, and its limits."""
         for lag, limits in enumerate((rules.micro, rules.macro)):
             if limits is not None and lag >= len(self._batch.lags):
-                raise SettingsError("macro-expressions need extraction.macro_lag_s; set it, or set paper.macro to null")
+                raise SettingsError(
+                    "macro-expressions need motion with extraction.macro_lag_s; or set paper.macro to null"
+                )
             if limits is not None:
                 yield lag, limits
 
