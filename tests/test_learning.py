@@ -181,7 +181,7 @@ def test_train_refuses_before_it_works(corpus, tmp_path, options, cause):
 
 def test_train_names_the_missing_extra(corpus, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "lightning", None)
-    assert "torchmes[lightning]" in run("train", corpus, "--out", tmp_path / "out").err
+    assert "the extra [lightning]" in run("train", corpus, "--out", tmp_path / "out").err
 
 
 @pytest.mark.parametrize("path", [*ROOT.glob("configs/learning/*.yaml"), *ROOT.glob("configs/compare*.yaml")], ids=str)

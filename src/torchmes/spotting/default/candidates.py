@@ -1,19 +1,16 @@
 """Signed M-patterns: an action's trace goes out, and comes back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from torchmes.spotting.default.actions import COMMONNESS, PATTERNS
-from torchmes.spotting.default.scales import PULSE_STEPS, STEPS, Scale
+from torchmes.spotting.default.scales import LEAST_RETURN, MOVE_STEPS, PULSE_STEPS, Scale
 from torchmes.spotting.default.settings import DefaultRules
-from torchmes.spotting.default.traces import Traces
 from torchmes.spotting.found import EXTENTS
 
-_LEAST_RETURN = 0.45
-_MOVE_STEPS = 3
 _MOVE_FLOORS_PD = {2: 0.008, 6.5: 0.012}  # by the scales at which single moves are sought
 _LONE_MOVE_FACTOR = 1.4
 _RETURNS_TRIED = 6
@@ -45,15 +42,12 @@ def _made(action: Tensor, rows: tuple[Tensor, ...], score: Tensor, energy: Tenso
     return Candidates(action, *rows, score, weight, torch.full_like(action, EXTENTS.index(extent)))  # type: ignore[call-arg]
 
 
-def find_candidates(traces: Traces, rules: DefaultRules, rate_hz: Tensor) -> Candidates:
-    least, finest, parts = 1 / rules.sensitivity, None, []
-    for step in STEPS:
-        scale = Scale(traces, step, finest)
-        finest = finest or scale
+def find_candidates(scales: Sequence[Scale], rules: DefaultRules, rate_hz: Tensor) -> Candidates:
+    least, parts = 1 / rules.sensitivity, []
+    for scale in scales:
         parts.append(_pulses(scale, least))
-        if step in _MOVE_FLOORS_PD:
-            change = scale.shifted(_MOVE_STEPS).sub_(scale.shifted(-_MOVE_STEPS))
-            out, back = _moves(scale, change, least), _moves(scale, -change, least)
+        if scale.step in _MOVE_FLOORS_PD:
+            out, back = _moves(scale, scale.change, least), _moves(scale, -scale.change, least)
             parts += [_holds(scale, out, back, rules, rate_hz), *_lone_moves(scale, out, back, rules, rate_hz)]
     candidates = Candidates(*map(torch.cat, zip(*parts, strict=True)))
     return candidates.where(candidates.score >= least)
@@ -61,8 +55,7 @@ def find_candidates(traces: Traces, rules: DefaultRules, rate_hz: Tensor) -> Can
 
 def _pulses(scale: Scale, least: float) -> Candidates:
     """Out and back within the scale. Asking for both ways cancels drift, so these can be faint."""
-    out, back = (scale.shifted(by).neg_().add_(scale.values) for by in (-PULSE_STEPS, PULSE_STEPS))
-    heights = torch.minimum((out + back).div_(2), out.minimum(back).mul_((1 + _LEAST_RETURN) / (2 * _LEAST_RETURN)))
+    heights = scale.pulse_heights
     index, action = scale.peaks(heights, least * scale.usual_limit)
     height, top = heights[index, action], scale.rows[index]
     score = height / torch.hypot(scale.usual_limit[scale.video[index], action], scale.doubt(index, action))
@@ -101,30 +94,30 @@ def _holds(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, rate_hz
     i, j = (tried < len(back.at)).nonzero()[:, 0], tried[tried < len(back.at)]
     rise, fall = out.at[i], back.at[j]
     fits = (out.action[i] == back.action[j]) & (scale.layout.owner[rise] == scale.layout.owner[fall])
-    fits &= (fall - rise >= 2 * _MOVE_STEPS) & (
+    fits &= (fall - rise >= 2 * MOVE_STEPS) & (
         scale.rows[fall] - scale.rows[rise] <= rules.longest_hold_s * rate_hz[scale.rows[rise]]
     )
     i, j, rise, fall, action = i[fits], j[fits], rise[fits], fall[fits], out.action[i[fits]]
 
     rows = (
-        scale.row(rise, -_MOVE_STEPS - 1),
-        scale.row(rise, _MOVE_STEPS),
-        scale.row(fall, -_MOVE_STEPS),
-        scale.row(fall, _MOVE_STEPS + 1),
+        scale.row(rise, -MOVE_STEPS - 1),
+        scale.row(rise, MOVE_STEPS),
+        scale.row(fall, -MOVE_STEPS),
+        scale.row(fall, MOVE_STEPS + 1),
     )
     top = scale.traces.mean(rows[1], rows[2], action)
     # By levels, so that a rise in two stages counts whole; bounded by the move, so that drift does not.
-    up = (top - scale.values[scale.neighbour(rise, -_MOVE_STEPS), action]).minimum(2 * out.size[i])
-    down = (top - scale.values[scale.neighbour(fall, _MOVE_STEPS), action]).minimum(2 * back.size[j])
+    up = (top - scale.values[scale.neighbour(rise, -MOVE_STEPS), action]).minimum(2 * out.size[i])
+    down = (top - scale.values[scale.neighbour(fall, MOVE_STEPS), action]).minimum(2 * back.size[j])
     score = torch.minimum(up / out.limit[i], down / back.limit[j])
-    return _made(action, rows, score, up * down).where(up.minimum(down) > _LEAST_RETURN * up.maximum(down))
+    return _made(action, rows, score, up * down).where(up.minimum(down) > LEAST_RETURN * up.maximum(down))
 
 
 def _lone_moves(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, rate_hz: Tensor) -> Iterator[Candidates]:
     """A move whose other half was not seen. It starts an action, or ends the opposite one; the shorter is likelier."""
     stretches = scale.traces.stretches
     for moves in (out, back):
-        at, before, after = (scale.row(moves.at, by) for by in (0, -_MOVE_STEPS - 1, _MOVE_STEPS + 1))
+        at, before, after = (scale.row(moves.at, by) for by in (0, -MOVE_STEPS - 1, MOVE_STEPS + 1))
         score = moves.size / (_LONE_MOVE_FACTOR * moves.limit)
         energy = moves.size.square() * COMMONNESS.to(score)[moves.action]
         if moves is out:

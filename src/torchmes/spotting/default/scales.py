@@ -1,7 +1,9 @@
 """Traces seen at one time scale, and how large a movement must be there to count."""
 
+from functools import cached_property
 from statistics import NormalDist
 
+import torch
 from torch import Tensor
 
 from torchmes.signal.ragged import Ragged
@@ -11,6 +13,9 @@ STEPS = (1, 1.5, 2, 3, 4.5, 6.5, 9, 13)
 """Each scale's step, in sevenths of the short lag: frames at 30 frames/s."""
 PULSE_STEPS = 4
 """From a pulse's rest to its top."""
+MOVE_STEPS = 3
+"""From a move's middle to either end."""
+LEAST_RETURN = 0.45
 _NOISE_FACTOR = 4.2
 _FLOORS_PD = 0.0009, 0.0032  # at the finest and the coarsest scale
 # A large expression makes its own flow noisy and doubtful, which must not hide it.
@@ -51,7 +56,18 @@ class Scale:
         self.usual_limit = (_NOISE_FACTOR * self.noise).minimum(_LARGEST_NOISE_LIMIT_PD * grain).hypot(floor * grain)
         """`(videos, actions)`"""
 
-    def shifted(self, by: int) -> Tensor:
+    @cached_property
+    def pulse_heights(self) -> Tensor:
+        """`(N, actions)`: the mean of the way out and the way back, held down where one is far the smaller."""
+        out, back = (self._shifted(by).neg_().add_(self.values) for by in (-PULSE_STEPS, PULSE_STEPS))
+        return torch.minimum((out + back).div_(2), out.minimum(back).mul_((1 + LEAST_RETURN) / (2 * LEAST_RETURN)))
+
+    @cached_property
+    def change(self) -> Tensor:
+        """`(N, actions)`: how far each trace rises around here."""
+        return self._shifted(MOVE_STEPS).sub_(self._shifted(-MOVE_STEPS))
+
+    def _shifted(self, by: int) -> Tensor:
         return self.values.index_select(0, self.layout.shifted(by))
 
     def neighbour(self, index: Tensor, by: int) -> Tensor:
@@ -75,3 +91,8 @@ class Scale:
         )
         nearby = self.traces.mean_squared_doubt(self.row(index, -2), self.row(index, 2), action)
         return (nearby.clamp(0, _LARGEST_DOUBT_PD**2) + (_TURN_DOUBT_PD * turned / 2) ** 2).sqrt()
+
+
+def all_scales(traces: Traces) -> list[Scale]:
+    finest = Scale(traces, STEPS[0])
+    return [finest, *(Scale(traces, step, finest) for step in STEPS[1:])]

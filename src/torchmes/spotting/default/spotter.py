@@ -1,5 +1,7 @@
 """The default spotter: signed M-patterns in displacement, judged against each video's noise. It needs no training."""
 
+from functools import cached_property
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -8,6 +10,7 @@ from torchmes.motion.batch import Batch
 from torchmes.signal.intervals import heaviest_disjoint
 from torchmes.spotting.default.candidates import Candidates, find_candidates
 from torchmes.spotting.default.ramps import Ramp, read_ramp
+from torchmes.spotting.default.scales import Scale, all_scales
 from torchmes.spotting.default.settings import DefaultRules
 from torchmes.spotting.default.traces import trace
 from torchmes.spotting.found import EXTENTS, Found
@@ -20,6 +23,11 @@ _OVERSHADOWED = 0.15  # of a touching event's weight
 class DefaultSpotter:
     def __init__(self, batch: Batch, hidden: Tensor) -> None:
         self._rate_hz, self.traces = batch.rate_hz, trace(batch, hidden)
+
+    @cached_property
+    def _scales(self) -> list[Scale]:
+        """Kept, as no setting changes them."""
+        return all_scales(self.traces)
 
     def _ramps(self, events: Candidates, action: Tensor) -> tuple[Ramp, Ramp]:
         """The fainter and the slower a movement, the more its trace is smoothed."""
@@ -39,7 +47,7 @@ class DefaultSpotter:
         return blend * (events.score[:, None] - 1).clamp(0, 1) + _OWN_SHARE * F.one_hot(events.action, sizes.shape[1])
 
     def __call__(self, rules: DefaultRules) -> Found:
-        candidates = find_candidates(self.traces, rules, self._rate_hz)
+        candidates = find_candidates(self._scales, rules, self._rate_hz)
         rise, fall = self._ramps(candidates, candidates.action)
         # The rest between two expressions looks like the opposite action, but explains only half as much as they do.
         chosen = candidates.where(
