@@ -10,7 +10,9 @@ from torchmes.spotting.default.actions import PATTERNS
 
 _PER_HEAD_ERROR = 1.5
 _PER_LIGHT_PD = 0.015
-_PER_BLINK, _BROWS_PER_BLINK = 0.075, 0.03
+_PER_SWING_PD = 0.02
+_PER_BLINK, _BROWS_PER_BLINK = 0.2, 0.06
+_FULL_BLINK_PD = 0.025  # flow sees no more than this of some blinks, as behind glasses
 
 
 def disturbance(batch: Batch, stretches: Ragged, excess_head_error: Tensor, lids: Tensor) -> Tensor:
@@ -21,8 +23,12 @@ def disturbance(batch: Batch, stretches: Ragged, excess_head_error: Tensor, lids
     slant = (halves[:, 0] / halves[:, 1]).log()
     per_pair = _PER_HEAD_ERROR * excess_head_error + _PER_LIGHT_PD * (slant - slant[earlier]).abs()
 
+    # A quick roll or zoom is taken out by the crop, but blurs the picture.
+    side, angle = batch.joined(lambda motion: motion.box[:, 2:]).nan_to_num(1).unbind(1)
+    per_pair += _PER_SWING_PD * torch.hypot((side / side[earlier]).log(), (angle - angle[earlier]).sin())
+
     # Closing lids pull the brows down and the cheeks up, by more in one blink than in the next.
-    closed, patterns = lids.minimum(-lids[later]).clamp_min(0), PATTERNS.to(lids)
+    closed, patterns = lids.minimum(-lids[later]).clamp(0, _FULL_BLINK_PD), PATTERNS.to(lids)
     like_a_blink = (patterns[:, BROWS, 1] > 0).any(1) | (patterns[:, CHEEKS, 1] <= -1).any(1)
     per_blink = _PER_BLINK * like_a_blink + _BROWS_PER_BLINK * patterns[:, BROWS].flatten(1).any(1)
     return torch.addr(per_pair.maximum(per_pair[later])[:, None], closed, per_blink)
