@@ -13,7 +13,7 @@ from torchmes.corpus.recording import Recording
 from torchmes.errors import InputError, SettingsError
 from torchmes.io.folder import IMAGE_SUFFIXES, visible_files
 from torchmes.io.intervals import VIDEO_SUFFIXES
-from torchmes.io.run_record import OWN_PICTURES
+from torchmes.io.walk import visible_tree
 from torchmes.io.workbook import WORKBOOK_SUFFIXES
 
 _LEAST_FRAMES = 2
@@ -102,15 +102,8 @@ def _renamed(labels: Labels, recordings: Sequence[Recording], names: dict[Path, 
 
 def _sources(root: Path) -> Iterator[Path]:
     """Videos and frame folders at any depth, without hidden folders and a report's pictures."""
-    seen = set()
-    for folder, subfolders, files in os.walk(root, followlinks=True):
-        here = Path(folder)
-        if here.parts[-2:] == OWN_PICTURES or here.resolve() in seen:
-            subfolders.clear()
-            continue
-        seen.add(here.resolve())
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        names = [os.path.splitext(name) for name in sorted(files) if not name.startswith(".")]  # noqa: PTH122
+    for here, files in visible_tree(root):
+        names = [os.path.splitext(name) for name in files]  # noqa: PTH122
         videos = [here / (stem + suffix) for stem, suffix in names if suffix.lower() in VIDEO_SUFFIXES]
         frames = sum(suffix.lower() in IMAGE_SUFFIXES and any(map(str.isdigit, stem)) for stem, suffix in names)
         if frames >= _LEAST_FRAMES and frames > 2 * len(videos):  # fewer are the videos' thumbnails

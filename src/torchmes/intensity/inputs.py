@@ -1,6 +1,5 @@
 """From what the user names to landmark sequences: files, folders of frames, and BU-4DFE's and MMI's roots."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,8 @@ from pathlib import Path
 from torchmes.io.folder import IMAGE_SUFFIXES
 from torchmes.io.intervals import VIDEO_SUFFIXES
 from torchmes.io.landmarks import FRAME_SUFFIXES, TABLE_SUFFIXES
-from torchmes.io.run_record import OWN_PICTURES, RUN_FILE
+from torchmes.io.run_record import RUN_FILE
+from torchmes.io.walk import visible_tree
 
 BU4DFE_FPS = 25
 BU4DFE_EMOTIONS = ("angry", "disgust", "fear", "happy", "sad", "surprise")
@@ -40,17 +40,10 @@ def find_inputs(paths: Sequence[Path], *, ignored: Sequence[Path] = ()) -> tuple
 
 
 def _walk(root: Path) -> Iterator[Input]:
-    seen = set()
-    for folder, subfolders, names in os.walk(root, followlinks=True):
-        here = Path(folder)
-        if here.parts[-2:] == OWN_PICTURES or here.resolve() in seen:
-            subfolders.clear()
-            continue
-        seen.add(here.resolve())
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+    for here, names in visible_tree(root):
         if RUN_FILE in names and here != root:  # its tables are a run's results, but its videos are the user's
             names = [name for name in names if Path(name).suffix.lower() in VIDEO_SUFFIXES]
-        yield from _in_folder(here, [here / name for name in sorted(names) if not name.startswith(".")])
+        yield from _in_folder(here, [here / name for name in names])
 
 
 def _in_folder(folder: Path, files: list[Path]) -> list[Input]:
