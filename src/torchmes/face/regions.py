@@ -59,6 +59,9 @@ REGIONS = (
 REGION_NAMES = tuple(region.name for region in REGIONS)
 BROWS, EXPRESSIVE, EYES, PAPER_REGIONS, NOSE_TIP = slice(0, 6), slice(0, 13), slice(13, 15), slice(0, 15), 15
 CHIN, CHEEKS = 12, slice(16, 18)
+HALVES = ("upper", "lower")
+"""The face's halves, which are seen and spotted apart: brows and eyes; and nose, cheeks, mouth and chin."""
+UPPER, LOWER = range(len(HALVES))
 MOVING = [*range(13), 16, 17]
 """The regions that an expression is told by: not the eyes, and not the nose tip."""
 

@@ -1,6 +1,6 @@
 """`Motion`: all that needs pixels. Spotters are functions of it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import Self
@@ -82,6 +82,8 @@ class Motion:
     file: Path | None = None
     """Where it was loaded from."""
 
+    # Files of format 1 lack the fields from here on, so whatever reads one must also work without it.
+
     def __post_init__(self) -> None:
         for name, tensor in self.tensors().items():
             expected = (len(self.frame), *self.row_shapes(len(self.lags))[name])
@@ -114,7 +116,8 @@ class Motion:
         return f"Motion({self.video!r}, {len(self)} rows at {self.rate_hz:.4g} Hz, lags {self.lags})"
 
     def tensors(self) -> dict[str, Tensor]:
-        return {field.name: getattr(self, field.name) for field in fields(self) if field.type is Tensor}
+        """The fields that are tensors, by name."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
 
     def to(self, device: torch.device | str) -> Self:
         return replace(self, **{name: tensor.to(device) for name, tensor in self.tensors().items()})  # type: ignore[arg-type]

@@ -17,8 +17,9 @@ from torchmes.io.files import PARTIAL_PREFIX, written_whole
 from torchmes.motion.record import Motion
 from torchmes.motion.settings import Extraction
 
-FORMAT_VERSION = 1
-EXTRACTOR_REVISION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds fields to format 1, which still opens."""
+EXTRACTOR_REVISION = 2
 """Part of the key. Raise it when the same input and settings would give other numbers."""
 _SAMPLE_BYTES, _SAMPLES = 2**16, 16
 _ABANDONED_AFTER_S = 24 * 3600
@@ -41,7 +42,7 @@ def load_motion(path: Path | str) -> Motion:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["torchmes.motion"])
-            if (version := header.pop("version")) != FORMAT_VERSION:
+            if (version := header.pop("version")) not in range(1, FORMAT_VERSION + 1):
                 raise InputError(f"{path}: has motion format {version}; upgrade torchmes to read it")
             header |= {"lags": tuple(header["lags"]), "settings": _SETTINGS.validate_python(header["settings"])}
             return Motion(**header, file=Path(path).absolute(), **{name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118

@@ -1,6 +1,7 @@
 """Which rows cannot be analysed, and why."""
 
 import math
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -39,7 +40,27 @@ _COVERED_UNLIKENESS = 0.12
 _EYE_CORNERS, _INNER_LIPS = [36, 45], [62, 66]
 
 
-def hidden_rows(batch: Batch) -> Tensor:
+@dataclass(frozen=True, eq=False)
+class Visibility:
+    """What each of a batch's T rows shows."""
+
+    halves: Tensor
+    """`(T, 2)`: for each of `HALVES`, an index into `REASONS`, which is 0 where that half can be analysed."""
+    person: Tensor
+    """`(T,)`: the number of the person shown, from 1 in each video."""
+
+    @property
+    def hidden(self) -> Tensor:
+        """`(T,)`: an index into `REASONS` where neither half can be analysed, and otherwise 0."""
+        return self.halves.amin(1)
+
+
+def visibility(batch: Batch) -> Visibility:
+    hidden = _hidden_rows(batch)
+    return Visibility(torch.stack((hidden, hidden), dim=1), torch.ones_like(hidden))
+
+
+def _hidden_rows(batch: Batch) -> Tensor:
     """`(T,)`: an index into `REASONS`, which is 0 for a row that can be analysed."""
     hidden = batch.joined(lambda motion: motion.seen).long()
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torchmes.events import Events
 from torchmes.motion.batch import Batch, map_batches
 from torchmes.motion.record import Motion
-from torchmes.motion.visibility import hidden_rows
+from torchmes.motion.visibility import Visibility, visibility
 from torchmes.settings import Settings
 from torchmes.spotting.default.spotter import DefaultSpotter
 from torchmes.spotting.found import Found, intervals_table, to_events, visible
@@ -25,8 +25,12 @@ class Spotter:
         self.batch = batch
 
     @cached_property
+    def visibility(self) -> Visibility:
+        return visibility(self.batch)
+
+    @cached_property
     def hidden(self) -> Tensor:
-        return hidden_rows(self.batch)
+        return self.visibility.hidden
 
     @cached_property
     def paper(self) -> PaperSpotter:
