@@ -65,6 +65,11 @@ UPPER, LOWER = range(len(HALVES))
 MOVING = [*range(13), 16, 17]
 """The regions that an expression is told by: not the eyes, and not the nose tip."""
 
+LID_NAMES = ("right_upper_lid", "left_upper_lid", "right_lower_lid", "left_lower_lid")
+POINT_NAMES = REGION_NAMES + LID_NAMES
+"""All places whose flow is kept. A lid is a thin strip above or below its eye's region."""
+LIDS = slice(len(REGIONS), len(POINT_NAMES))
+
 _REGION_MEANS = np.stack([np.bincount(region.points, minlength=468) / len(region.points) for region in REGIONS])
 
 

@@ -8,7 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from torchmes.face.regions import REGIONS
+from torchmes.face.regions import LID_NAMES, REGIONS
 from torchmes.motion.settings import Extraction
 
 THUMBNAIL_PX = 16
@@ -83,6 +83,8 @@ class Motion:
     """Where it was loaded from."""
 
     # Files of format 1 lack the fields from here on, so whatever reads one must also work without it.
+    lids: Tensor | None = None
+    """`(T, L, 4, 2)`: like `local`, for each of `face.regions.LID_NAMES`."""
 
     def __post_init__(self) -> None:
         for name, tensor in self.tensors().items():
@@ -107,6 +109,7 @@ class Motion:
             "head_error": (lags,),
             "local": (lags, regions, 2),
             "mismatch": (lags, regions),
+            "lids": (lags, len(LID_NAMES), 2),
         }
 
     def __len__(self) -> int:

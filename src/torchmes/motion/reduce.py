@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchmes.face.regions import CROP_PX, PAPER_REGIONS, PATCH_PD, PX_PER_PD, REGIONS
+from torchmes.face.regions import CROP_PX, EYES, PAPER_REGIONS, PATCH_PD, PX_PER_PD, REGIONS
 from torchmes.motion.head import fit_head, head_flow
 from torchmes.motion.mdmo import mdmo
 
@@ -15,6 +15,9 @@ BLOCK_SIZE_PX = tuple(_BLOCK_STEP_PX * samples for samples in _BLOCK_SAMPLES)
 BLOCKS_CORNER_PX = tuple((CROP_PX - 3 * size) // 2 for size in BLOCK_SIZE_PX)
 _CONTRAST = 4
 _FLAT_CONTRAST = 0.04
+# From an eye region's centre, on the template: each strip starts at the lid's edge and keeps off the iris.
+_UPPER_LID_PD, _LOWER_LID_PD = -0.06, 0.13
+_LID_HALF_SIZE_PD = 0.08, 0.025  # across and down
 
 
 def even_light(crops: Tensor) -> Tensor:
@@ -60,7 +63,16 @@ def reduce_flow(flow: Tensor, first: Tensor, second: Tensor, points: Tensor, in_
         "head_error": unexplained.kthvalue(unexplained.shape[1] // 2).values,
         "local": in_regions.mean(-1).transpose(1, 2) / PX_PER_PD - explained[:, :regions],
         "mismatch": _variance(after - before) / (_variance(before) + _variance(after) + _FLAT_CONTRAST**2),
+        "lids": _lid_flow(flow, points[:, EYES, :2]) - explained[:, EYES].repeat(1, 2, 1),
     }
+
+
+def _lid_flow(flow: Tensor, eyes: Tensor) -> Tensor:
+    """`(B, 4, 2)`: the mean `flow` of each of `LID_NAMES` in pupil distances, for `eyes` `(B, 2, 2)` in pixels."""
+    across, down = (torch.linspace(-half, half, 3, device=flow.device) for half in _LID_HALF_SIZE_PD)
+    strips = [torch.cartesian_prod(across, down + height) * PX_PER_PD for height in (_UPPER_LID_PD, _LOWER_LID_PD)]
+    samples = torch.cat([eyes[:, :, None] + strip for strip in strips], dim=1)
+    return _sample(flow, samples).mean(-1).transpose(1, 2) / PX_PER_PD
 
 
 def _variance(values: Tensor) -> Tensor:
