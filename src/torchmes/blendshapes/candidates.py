@@ -12,11 +12,11 @@ from torchmes.blendshapes.emotions import suggested
 from torchmes.blendshapes.growth import Movements
 from torchmes.blendshapes.measures import Measures
 from torchmes.blendshapes.record import Blendshapes
-from torchmes.events import EVENT_COLUMNS
+from torchmes.events import EVENT_COLUMNS, completed
 
 TUNED_REASONS = ("too faint", "not isolated", "blink", "no return to baseline")
 """What the grid search decides anew. A candidate that fails nothing else is `tunable`."""
-_FURTHER_COLUMNS = {"amplitude": "float64", "action_units": "str", "emotion": "str", "suggested": "str"}
+_FURTHER_COLUMNS = {"amplitude": "float64", "suggested": "str"}
 _WORDS = [re.sub(r"\B(?=[A-Z])", " ", family).lower() for family in TABLE.family]
 _UNITS = ["" if pd.isna(unit) else f"AU{unit}" for unit in TABLE.action_unit]
 _FAMILIES_NAMED = 3
@@ -69,5 +69,7 @@ def candidates_table(
 
 
 def events_table(candidates: pd.DataFrame) -> pd.DataFrame:
+    """The candidates that no criterion rejected, with the columns of `events.csv`."""
     columns = EVENT_COLUMNS | _FURTHER_COLUMNS
-    return candidates[candidates.reason == ""].reindex(columns=list(columns)).astype(columns).reset_index(drop=True)
+    accepted = candidates[candidates.reason == ""].reset_index(drop=True)
+    return completed(accepted.reindex(columns=list(columns)), columns)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from torchmes.blendshapes.channels import CHANNELS, Tracker
 from torchmes.errors import InputError, TooShortError
-from torchmes.events import UNUSABLE_COLUMNS
+from torchmes.events import UNUSABLE_COLUMNS, completed
 from torchmes.signal.ragged import Ragged
 
 MIN_RATE_HZ, MAX_RATE_HZ = 5, 250
@@ -170,4 +170,4 @@ def _unusable(video: str, time_s: np.ndarray, valid: np.ndarray, first: np.ndarr
     reason = np.where(invalid[offset + 1] > invalid[onset], "face not tracked", "gap in time")
     onset, offset = np.minimum(onset, offset), np.maximum(onset, offset)
     columns = video, onset, offset, time_s[onset].round(4), time_s[offset].round(4), reason
-    return pd.DataFrame(dict(zip(UNUSABLE_COLUMNS, columns, strict=True))).astype(UNUSABLE_COLUMNS)
+    return completed(pd.DataFrame(dict(zip(UNUSABLE_COLUMNS, columns, strict=False))), UNUSABLE_COLUMNS)

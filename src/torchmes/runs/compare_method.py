@@ -12,7 +12,7 @@ import pandas as pd
 from torch import Tensor
 
 from torchmes.corpus.runner import Resources
-from torchmes.events import EVENT_COLUMNS, Events
+from torchmes.events import Events
 from torchmes.io.files import write_text
 from torchmes.learning.fitting import Fitter
 from torchmes.learning.model import Model, build_model
@@ -83,7 +83,7 @@ def _stored_as(data: Extracted, video: str) -> str | None:
 def _kept(path: Path, key: str) -> Predicted | None:
     with suppress(OSError, KeyError, TypeError, ValueError):
         if (content := json.loads(path.read_bytes()))["key"] == key:
-            return Predicted(pd.DataFrame(content["events"]).astype(EVENT_COLUMNS), content["spent_s"])
+            return Predicted(Events(pd.DataFrame(content["events"])).table, content["spent_s"])
     return None
 
 
