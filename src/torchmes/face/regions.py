@@ -69,6 +69,15 @@ LID_NAMES = ("right_upper_lid", "left_upper_lid", "right_lower_lid", "left_lower
 POINT_NAMES = REGION_NAMES + LID_NAMES
 """All places whose flow is kept. A lid is a thin strip above or below its eye's region."""
 LIDS = slice(len(REGIONS), len(POINT_NAMES))
+_IS_UPPER = [any(part in name for part in ("brow", "eye", "lid")) for name in POINT_NAMES]
+HALF_POINTS = tuple(np.flatnonzero(np.equal(_IS_UPPER, half == UPPER)).tolist() for half in (UPPER, LOWER))
+"""For each of `HALVES`, its indices into `POINT_NAMES`."""
+
+
+def region_of(point: str) -> str:
+    """The region that one of `POINT_NAMES` belongs to: its own, or a lid's eye."""
+    return f"{point.partition('_')[0]}_eye" if point in LID_NAMES else point
+
 
 _REGION_MEANS = np.stack([np.bincount(region.points, minlength=468) / len(region.points) for region in REGIONS])
 

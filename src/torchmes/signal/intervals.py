@@ -13,7 +13,7 @@ def iou(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> T
     >>> iou(*torch.tensor([0, 3, 2, 7])).item()
     0.25
     """
-    shared = (end.minimum(other_end) - start.maximum(other_start) + 1).clamp_min(0).double()
+    shared = shared_length(start, end, other_start, other_end).double()
     return shared / (end - start + other_end - other_start + 2 - shared)
 
 
@@ -23,6 +23,14 @@ def overlapping_pairs(start: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:
     later = torch.searchsorted(ordered, end[order], right=True) - torch.arange(1, len(start) + 1, device=start.device)
     pairs = Ragged(later, int(later.sum()))
     return order[pairs.owner], order[pairs.owner + pairs.position + 1]
+
+
+def pairs_between(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> tuple[Tensor, Tensor]:
+    """The indices of every one of the first intervals and one of the others that share a point."""
+    pairs = overlapping_pairs(torch.cat((start, other_start)), torch.cat((end, other_end)))
+    lower, higher = torch.stack(pairs).sort(0).values
+    mixed = (lower < len(start)) & (higher >= len(start))
+    return lower[mixed], higher[mixed] - len(start)
 
 
 def components(count: int, a: Tensor, b: Tensor) -> tuple[Tensor, int]:
@@ -53,8 +61,35 @@ def covered(start: Tensor, end: Tensor, length: int) -> Tensor:
 
 def touches(start: Tensor, end: Tensor, marked: Tensor) -> Tensor:
     """Whether each interval holds a point that is `marked`."""
+    return share_marked(start, end, marked) > 0
+
+
+def shared_length(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> Tensor:
+    """How many points two intervals share."""
+    return (end.minimum(other_end) - start.maximum(other_start) + 1).clamp_min(0)
+
+
+def share_marked(start: Tensor, end: Tensor, marked: Tensor) -> Tensor:
+    """The share of each interval's points that are `marked`."""
     before = marked.cumsum(0)
-    return before[end] - before[start] + marked[start] > 0
+    return (before[end] - before[start] + marked[start]) / (end - start + 1)
+
+
+def unclaimed(start: Tensor, end: Tensor, strength: Tensor) -> Tensor:
+    """`(N,)` bool: the intervals that are kept, when each gives way if stronger, kept ones hold half of it.
+
+    >>> unclaimed(torch.tensor([0, 1, 3]), torch.tensor([4, 3, 20]), torch.tensor([3.0, 2.0, 1.0])).tolist()
+    [True, False, True]
+    """
+    a, b = overlapping_pairs(start, end)
+    strong, weak = torch.where(strength[a] >= strength[b], torch.stack((a, b)), torch.stack((b, a)))
+    shared = shared_length(start[a], end[a], start[b], end[b])
+    kept = torch.ones_like(start, dtype=torch.bool)
+    while True:  # each round settles the next strongest of every cluster
+        claimed = torch.zeros_like(start).index_add_(0, weak, shared * kept[strong])
+        if torch.equal(kept, now_kept := 2 * claimed < end - start + 1):
+            return kept
+        kept = now_kept
 
 
 def heaviest_disjoint(start: Tensor, end: Tensor, weight: Tensor) -> Tensor:

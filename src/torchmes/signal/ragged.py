@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 _MEDIAN_SAMPLES = 255
+_WINDOW_SAMPLES, _WINDOW_HOPS = 16, 4  # within the reach of a wide window: the values read, and the windows laid
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,8 @@ class Ragged:
     def of_runs(cls, *labels: Tensor) -> Self:
         """One sequence for each stretch over which all `(T,)` labels stay the same."""
         changes = torch.stack([label[1:] != label[:-1] for label in labels]).any(0)
-        return cls(F.pad(changes.cumsum(0), (1, 0)).bincount(), len(labels[0]))
+        owner = F.pad(changes.cumsum(0), (1, 0))[: len(labels[0])]
+        return cls(owner.bincount(), len(owner))
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -85,6 +87,25 @@ class Ragged:
         """`(total, C)` to `(sequences, C)`, over a sample of the `counted` positions. None counted gives zero."""
         rows, count = self.sample(counted, _MEDIAN_SAMPLES)
         return values[rows].median(1).values * (count > 0)[:, None]
+
+    def running_quantile(self, values: Tensor, reach: int, share: float) -> Tensor:
+        """`(total, C)`: the value that `share` of those within `reach` positions each way lie below.
+
+        A sequence is mirrored at its ends. A wide window is looked at in fewer places, so it costs no more.
+
+        >>> Ragged.of([5]).running_quantile(torch.tensor([[0.0], [9], [2], [3], [4]]), 1, 0.5)[:, 0].tolist()
+        [9.0, 2.0, 3.0, 3.0, 3.0]
+        """
+        step = -(-reach // _WINDOW_SAMPLES)
+        hop = max(1, reach // _WINDOW_HOPS * (step > 1))
+        is_centre = self.position % hop == 0
+        centres = is_centre.nonzero()
+        first, last = self.first[centres], self.last[centres]
+        window = centres + step * torch.arange(-(reach // step), reach // step + 1, device=values.device)
+        window = window.maximum(2 * first - window)
+        window = window.minimum(2 * last - window).maximum(first)
+        rank = 1 + round(share * (window.shape[1] - 1))
+        return values[window].mT.kthvalue(rank).values[is_centre.cumsum(0) - 1]
 
 
 def group_reduce(values: Tensor, group: Tensor, count: int, how: str) -> Tensor:

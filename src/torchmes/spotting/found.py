@@ -8,15 +8,20 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from torchmes.events import EVENT_COLUMNS, KINDS, UNUSABLE_COLUMNS, Events
-from torchmes.face.regions import REGION_NAMES
+from torchmes.events import KINDS, WHOLE_FACE, Events
+from torchmes.face.regions import HALF_POINTS, HALVES, POINT_NAMES, region_of
 from torchmes.motion.batch import Batch
-from torchmes.motion.visibility import REASONS
+from torchmes.motion.states import magnitude
+from torchmes.motion.visibility import REASONS, Visibility
 from torchmes.signal.intervals import touches
 from torchmes.signal.ragged import Ragged
+from torchmes.spotting.units import action_units_of
 from torchmes.spotting.words import movement_in_words
 
 EXTENTS = ("whole", "start not seen", "end not seen", "no return")
+WHOLE, START_NOT_SEEN, END_NOT_SEEN, NO_RETURN = range(len(EXTENTS))
+SAME_IOU = 0.5
+"""The field's own measure of two intervals being the same."""
 
 
 class Found(NamedTuple):
@@ -28,18 +33,36 @@ class Found(NamedTuple):
     is_macro: Tensor
     score: Tensor
     vectors: Tensor
-    """`(N, R, 2)`: how the first R regions moved, in pupil distances; zero for those that took no part."""
+    """`(N, P, 2)`: how each of `POINT_NAMES` moved, in pupil distances; zero in a zone that took no part."""
+    named: Tensor
+    """`(N, P)` bool: the points that moved enough to be named."""
     extent: Tensor
     """An index into `EXTENTS`."""
 
     def where(self, keep: Tensor) -> "Found":
         return Found(*(part[keep] for part in self))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Found"]) -> "Found":
+        return cls(*map(torch.cat, zip(*parts, strict=True)))
 
-def visible(parts: Sequence[Found], hidden: Tensor) -> Found:
-    """All that was found, less what touches a row that could not be analysed."""
-    found = Found(*map(torch.cat, zip(*parts, strict=True)))
-    return found.where(~touches(found.start, found.end, hidden > 0))
+    @property
+    def size_pd(self) -> Tensor:
+        """`(N,)`: the largest point's movement."""
+        return magnitude(self.vectors).amax(1)
+
+    def in_half(self, half: int) -> Tensor:
+        """`(N,)` bool: whether a point in that one of `HALVES` is named."""
+        return self.named[:, HALF_POINTS[half]].any(1)
+
+
+def visible(parts: Sequence[Found], seen: Visibility) -> Found:
+    """All that was found, less what touches a row in which its half of the face could not be analysed."""
+    found = Found.joined(parts)
+    unseen = touches(found.start, found.end, seen.hidden > 0)
+    for half in range(len(HALVES)):
+        unseen |= found.in_half(half) & touches(found.start, found.end, seen.halves[:, half] > 0)
+    return found.where(~unseen)
 
 
 def _placed(batch: Batch, **rows: Tensor) -> dict[str, np.ndarray]:
@@ -58,25 +81,49 @@ def intervals_table(batch: Batch, found: Found) -> pd.DataFrame:
     return pd.DataFrame(_placed(batch, onset=found.start, apex=found.apex, offset=found.end) | {"kind": kinds})
 
 
-def to_events(batch: Batch, found: Found, hidden: Tensor) -> Events:
-    """`hidden` is `(T,)`, as `visibility.hidden_rows` gives it."""
-    vectors = found.vectors.cpu().numpy() @ (1, 1j)
-    moved = [
-        {name: way for name, way in sorted(zip(REGION_NAMES, row, strict=False), key=lambda pair: -abs(pair[1])) if way}
-        for row in vectors.tolist()
-    ]
+def to_events(batch: Batch, found: Found, seen: Visibility, speaking: Tensor) -> Events:
+    """The tables that users get.
+
+    Args:
+        batch: The videos.
+        found: Their events.
+        seen: What could be analysed, and who is shown.
+        speaking: `(T,)` bool: the rows with speech.
+    """
+    vectors = (found.vectors * found.named[..., None]).cpu().numpy() @ (1, 1j)
+    moved = [_largest_first(row) for row in vectors.tolist()]
     table = intervals_table(batch, found).assign(
         score=found.score.cpu().double().numpy().round(2),
-        regions=[" ".join(regions) for regions in moved],
-        size_pd=np.abs(vectors).max(1).round(4),
-        movement=[movement_in_words(regions) for regions in moved],
+        regions=[" ".join(dict.fromkeys(map(region_of, points))) for points in moved],
+        size_pd=found.size_pd.cpu().double().numpy().round(4),
+        movement=[movement_in_words(points) for points in moved],
         extent=np.array(EXTENTS)[found.extent.cpu().numpy()],
+        action_units=action_units_of(found.vectors),
+        face=seen.person[found.apex].cpu().numpy(),
     )
-    runs = Ragged.of_runs(hidden, batch.layout.owner)
-    start, end = (rows[hidden[runs.starts] > 0] for rows in (runs.starts, runs.ends))
-    unusable = pd.DataFrame(
-        _placed(batch, onset=start, offset=end) | {"reason": np.array(REASONS)[hidden[start].cpu().numpy()]}
-    )
-    return Events(
-        table[list(EVENT_COLUMNS)].astype(EVENT_COLUMNS), unusable[list(UNUSABLE_COLUMNS)].astype(UNUSABLE_COLUMNS)
-    )
+    return Events(table, _unusable_table(batch, seen), _stretches(batch, speaking, seen.person)[0])
+
+
+def _largest_first(vectors: Sequence[complex]) -> dict[str, complex]:
+    moved = [(name, vector) for name, vector in zip(POINT_NAMES, vectors, strict=True) if vector]
+    return dict(sorted(moved, key=lambda pair: -abs(pair[1])))
+
+
+def _stretches(batch: Batch, codes: Tensor, person: Tensor) -> tuple[pd.DataFrame, np.ndarray]:
+    """A line for each run of one of the `(T,)` `codes` other than 0, and those codes."""
+    runs = Ragged.of_runs(codes, person, batch.layout.owner)
+    marked = codes[runs.starts] > 0
+    start, end = runs.starts[marked], runs.ends[marked]
+    columns = _placed(batch, onset=start, offset=end) | {"face": person[start].cpu().numpy()}
+    return pd.DataFrame(columns), codes[start].cpu().numpy()
+
+
+def _unusable_table(batch: Batch, seen: Visibility) -> pd.DataFrame:
+    """Where both halves are unseen, the stretch is the whole face's."""
+    by_part = {WHOLE_FACE: seen.hidden}
+    by_part |= {name: seen.halves[:, half] * (seen.hidden == 0) for half, name in enumerate(HALVES)}
+    tables = []
+    for part, codes in by_part.items():
+        table, reasons = _stretches(batch, codes, seen.person)
+        tables.append(table.assign(reason=np.array(REASONS)[reasons], part=part))
+    return pd.concat(tables, ignore_index=True)

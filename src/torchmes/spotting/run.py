@@ -38,14 +38,15 @@ class Spotter:
 
     @cached_property
     def default(self) -> DefaultSpotter:
-        return DefaultSpotter(self.batch, self.hidden)
+        return DefaultSpotter(self.batch, self.visibility)
 
     def found(self, settings: Settings) -> Found:
         parts = self.paper(settings.paper) if settings.spotter == "paper" else [self.default(settings.default)]
-        return visible(parts, self.hidden)
+        return visible(parts, self.visibility)
 
     def events(self, settings: Settings, learned: "Learned | None" = None) -> Events:
-        return to_events(self.batch, learned.found(self) if learned else self.found(settings), self.hidden)
+        found = learned.found(self) if learned else self.found(settings)
+        return to_events(self.batch, found, self.visibility, self.default.speaking)
 
 
 class Learned(Protocol):

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from torchmes.spotting.default.actions import COMMONNESS, PATTERNS
+
 from torchmes.spotting.default.scales import LEAST_RETURN, MOVE_STEPS, PULSE_STEPS, Scale
 from torchmes.spotting.default.settings import DefaultRules
-from torchmes.spotting.found import EXTENTS
+from torchmes.spotting.found import END_NOT_SEEN, NO_RETURN, START_NOT_SEEN, WHOLE
 
 _MOVE_FLOORS_PD = {2: 0.008, 6.5: 0.012}  # by the scales at which single moves are sought
 _LONE_MOVE_FACTOR = 1.4
+_LONGEST_FAINT_CUT_OFF_S = 10  # over longer, a faint action may have faded unseen
 _RETURNS_TRIED = 6
 _SCORE_POWER = 2
 # Under a half each, so that a move and its return together outweigh the two apart.
@@ -36,10 +37,17 @@ class Candidates(NamedTuple):
     def where(self, keep: Tensor) -> "Candidates":
         return Candidates(*(part[keep] for part in self))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        return cls(*map(torch.cat, zip(*parts, strict=True)))
 
-def _made(action: Tensor, rows: tuple[Tensor, ...], score: Tensor, energy: Tensor, extent: str = "whole") -> Candidates:
-    weight = energy * PATTERNS.to(score).square().sum((1, 2))[action] * score.clamp_min(0) ** _SCORE_POWER
-    return Candidates(action, *rows, score, weight, torch.full_like(action, EXTENTS.index(extent)))  # type: ignore[call-arg]
+
+def _made(
+    scale: Scale, action: Tensor, rows: tuple[Tensor, ...], score: Tensor, energy: Tensor, extent: int = WHOLE
+) -> Candidates:
+    weight = energy * scale.traces.zone.spread.to(score)[action] * score.clamp_min(0) ** _SCORE_POWER
+    before, top_first, top_last, after = rows
+    return Candidates(action, before, top_first, top_last.maximum(top_first), after, score, weight, torch.full_like(action, extent))
 
 
 def find_candidates(scales: Sequence[Scale], rules: DefaultRules, rate_hz: Tensor) -> Candidates:
@@ -49,7 +57,7 @@ def find_candidates(scales: Sequence[Scale], rules: DefaultRules, rate_hz: Tenso
         if scale.step in _MOVE_FLOORS_PD:
             out, back = _moves(scale, scale.change, least), _moves(scale, -scale.change, least)
             parts += [_holds(scale, out, back, rules, rate_hz), *_lone_moves(scale, out, back, rules, rate_hz)]
-    candidates = Candidates(*map(torch.cat, zip(*parts, strict=True)))
+    candidates = Candidates.joined(parts)
     return candidates.where(candidates.score >= least)
 
 
@@ -58,10 +66,11 @@ def _pulses(scale: Scale, least: float) -> Candidates:
     heights = scale.pulse_heights
     index, action = scale.peaks(heights, least * scale.usual_limit)
     height, top = heights[index, action], scale.rows[index]
-    score = height / torch.hypot(scale.usual_limit[scale.video[index], action], scale.doubt(index, action))
+    score = height / scale.limit(index, action)
     at_edge = scale.neighbour(index, PULSE_STEPS) - scale.neighbour(index, -PULSE_STEPS) < 2 * PULSE_STEPS
     score /= 1 + 0.8 * at_edge  # a stretch's end has nothing to be averaged with
     return _made(
+        scale,
         action,
         (scale.row(index, -PULSE_STEPS - 1), top, top, scale.row(index, PULSE_STEPS + 1)),
         score,
@@ -82,9 +91,9 @@ def _moves(scale: Scale, change: Tensor, least: float) -> _Moves:
     index, action = scale.peaks(change, least * usual)
     order = action.argsort(stable=True)
     index, action = index[order], action[order]
-    return _Moves(
-        index, action, change[index, action], torch.hypot(usual[scale.video[index], action], scale.doubt(index, action))
-    )
+    # A move has the noise of its two ends, and nothing cancels a steady turn of the head.
+    limit = (2 * scale.limit(index, action).square() + _MOVE_FLOORS_PD[scale.step] ** 2).sqrt()
+    return _Moves(index, action, change[index, action], limit.hypot(scale.turned(index)))
 
 
 def _holds(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, rate_hz: Tensor) -> Candidates:
@@ -110,7 +119,7 @@ def _holds(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, rate_hz
     up = (top - scale.values[scale.neighbour(rise, -MOVE_STEPS), action]).minimum(2 * out.size[i])
     down = (top - scale.values[scale.neighbour(fall, MOVE_STEPS), action]).minimum(2 * back.size[j])
     score = torch.minimum(up / out.limit[i], down / back.limit[j])
-    return _made(action, rows, score, up * down).where(up.minimum(down) > LEAST_RETURN * up.maximum(down))
+    return _made(scale, action, rows, score, up * down).where(up.minimum(down) > LEAST_RETURN * up.maximum(down))
 
 
 def _lone_moves(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, rate_hz: Tensor) -> Iterator[Candidates]:
@@ -119,15 +128,15 @@ def _lone_moves(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, ra
     for moves in (out, back):
         at, before, after = (scale.row(moves.at, by) for by in (0, -MOVE_STEPS - 1, MOVE_STEPS + 1))
         score = moves.size / (_LONE_MOVE_FACTOR * moves.limit)
-        energy = moves.size.square() * COMMONNESS.to(score)[moves.action]
+        energy = moves.size.square() * scale.traces.zone.commonness.to(score)[moves.action]
         if moves is out:
-            yield _made(moves.action, (before, after, after, after), score, _NO_RETURN_WEIGHT * energy, "no return")
+            yield _made(scale, moves.action, (before, after, after, after), score, _NO_RETURN_WEIGHT * energy, NO_RETURN)
         edge = (stretches.last if moves is out else stretches.first)[at]
         rows, extent = (
-            ((before, after, edge, edge), "end not seen")
+            ((before, after, edge, edge), END_NOT_SEEN)
             if moves is out
-            else ((edge, edge, before, after), "start not seen")
+            else ((edge, edge, before, after), START_NOT_SEEN)
         )
         held_s = ((edge - at).abs() / rate_hz[at]).float()
-        cut_off = _made(moves.action, rows, score, _CUT_OFF_WEIGHT * energy / (1 + held_s) ** 0.3, extent)
-        yield cut_off.where(held_s <= rules.longest_cut_off_s)
+        cut_off = _made(scale, moves.action, rows, score, _CUT_OFF_WEIGHT * energy / (1 + held_s) ** 0.3, extent)
+        yield cut_off.where(held_s <= min(rules.longest_cut_off_s, _LONGEST_FAINT_CUT_OFF_S))

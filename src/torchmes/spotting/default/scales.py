@@ -16,45 +16,72 @@ PULSE_STEPS = 4
 MOVE_STEPS = 3
 """From a move's middle to either end."""
 LEAST_RETURN = 0.45
-_NOISE_FACTOR = 4.2
-_FLOORS_PD = 0.0009, 0.0032  # at the finest and the coarsest scale
+_STEPS_PER_LAG = 7
+_NOISE_FACTOR = 4.2  # standard deviations: a few false peaks an hour in Gaussian noise
+_FLOORS_PD = 0.0009, 0.0032  # at the finest and the coarsest scale: what a face at rest does by itself
 # A large expression makes its own flow noisy and doubtful, which must not hide it.
 _LARGEST_NOISE_LIMIT_PD, _LARGEST_DOUBT_PD = 0.015, 0.02
 _NOISE_SAMPLES, _QUIET_SHARE = 200, 0.25  # below the median, as one expression can fill half of a short clip
-_NOISE_PER_HEAD_ERROR, _SHORT_LAGS = 0.35, 15
-_NOISE_GROWTH = 1.5
-_TURN_DOUBT_PD = 0.12  # per radian
+_NOISE_PER_HEAD_ERROR, _SHORT_LAGS = 0.35, 15  # in a clip of this many lags, the bound on its noise has doubled
+_NOISE_GROWTH = 1.5  # a little over a random walk's, which grows with the root of the step
+_NEARBY_STEPS, _NEARBY_SHARE, _NEARBY_FACTOR = 45, 0.6, 4.2
+_TURN_DOUBT_PD = 0.12  # per radian: the mesh's depth is off by about this much
+_FINE_DOUBT = 1.0
+_NEARBY_POWER = 0.5
 
 
 class Scale:
-    """Traces averaged over two steps, at every step. `finest` is the first scale, for all but the first."""
+    """Traces averaged over two steps, at every step. It has N places. `finest` is the first scale, for the others."""
 
     def __init__(self, traces: Traces, step: float, finest: "Scale | None" = None) -> None:
         self.traces, self.step, stretches = traces, step, traces.stretches
-        self.step_rows = max(step * traces.lag / 7, 0.5)
+        self.step_rows = max(step * traces.lag / _STEPS_PER_LAG, 0.5)
         counts = ((stretches.lengths - 1) / self.step_rows).ceil().long() + 1
         self.layout = layout = Ragged(counts, int(counts.sum()))
         offsets = (layout.position.double() * self.step_rows).round().long()
         self.rows = (stretches.starts[layout.owner] + offsets).minimum(stretches.ends[layout.owner])
         self.values = traces.around(self.rows, round(self.step_rows))
         self.video = traces.videos.owner[self.rows]
+        self._finest = finest or self
 
-        sample, count = Ragged(self.video.bincount(), layout.total).sample(traces.live[self.rows], _NOISE_SAMPLES)
+        grain = traces.graininess[:, None]
+        noise, self._bound = self._quiet_noise()
+        self.noise: Tensor = noise.minimum(self._bound)
+        """`(videos, A)`: the standard deviation of a pulse's height where the video is quiet."""
+        coarseness = ((step - STEPS[0]) / (STEPS[-1] - STEPS[0])) ** 0.5
+        self._floor = (_FLOORS_PD[0] + (_FLOORS_PD[1] - _FLOORS_PD[0]) * coarseness) * grain
+        self._ceiling = _LARGEST_NOISE_LIMIT_PD * grain
+        self.usual_limit = (_NOISE_FACTOR * self.noise).minimum(self._ceiling).hypot(self._floor)
+        """`(videos, A)`: the least height that counts where the video is quiet."""
+
+    def _quiet_noise(self) -> tuple[Tensor, Tensor]:
+        """`(videos, A)`: the noise as measured, and a bound on it, as a short clip shows little but its expression."""
+        traces = self.traces
+        videos = Ragged(self.video.bincount(), self.layout.total)
+        sample, count = videos.sample(traces.live[self.rows], _NOISE_SAMPLES)
         sides = sum(self.values[self.neighbour(sample, by)] for by in (-PULSE_STEPS, PULSE_STEPS))
         quiet = (self.values[sample] - sides / 2).abs().kthvalue(round(_QUIET_SHARE * _NOISE_SAMPLES), 1).values
-        self.noise: Tensor = quiet / NormalDist().inv_cdf((1 + _QUIET_SHARE) / 2) * (count > 0)[:, None]
-        # A short clip shows little but its expression. Steadier measures bound its noise.
-        if finest:
-            bound = _NOISE_GROWTH * step**0.5 * finest.noise
+        noise = quiet / NormalDist().inv_cdf((1 + _QUIET_SHARE) / 2) * (count > 0)[:, None]
+        if self._finest is self:
+            length = count / (_SHORT_LAGS * traces.lag)
+            bound = (_NOISE_PER_HEAD_ERROR * traces.head_error * (1 + length.square()))[:, None]
         else:
-            bound = (_NOISE_PER_HEAD_ERROR * traces.head_error * (1 + (count / (_SHORT_LAGS * traces.lag)) ** 2))[
-                :, None
-            ]
-        self.noise = self.noise.minimum(bound * traces.graininess[:, None])
-        floor = _FLOORS_PD[0] + (_FLOORS_PD[1] - _FLOORS_PD[0]) * ((step - STEPS[0]) / (STEPS[-1] - STEPS[0])) ** 0.5
-        grain = traces.graininess[:, None]
-        self.usual_limit = (_NOISE_FACTOR * self.noise).minimum(_LARGEST_NOISE_LIMIT_PD * grain).hypot(floor * grain)
-        """`(videos, actions)`"""
+            bound = _NOISE_GROWTH * self.step**0.5 * self._finest.noise
+        return noise, bound * traces.graininess[:, None]
+
+    @cached_property
+    def _nearby_noise(self) -> Tensor:
+        """`(N, A)`: the usual height of a pulse within a second or two. Only the finest scale's is used."""
+        heights = (self.values - (self._shifted(-PULSE_STEPS) + self._shifted(PULSE_STEPS)) / 2).abs_()
+        return self.layout.running_quantile(heights, _NEARBY_STEPS, _NEARBY_SHARE).minimum(self._bound[self.video])
+
+    def limit(self, index: Tensor, action: Tensor) -> Tensor:
+        """The least height that counts at these places. It rises where the face is restless, or in doubt."""
+        finest, video = self._finest, self.video[index]
+        at_finest = torch.searchsorted(finest.rows, self.rows[index])
+        nearby = _NEARBY_FACTOR * self.step**_NEARBY_POWER * finest._nearby_noise[at_finest, action]
+        restless = nearby.minimum(self._ceiling[video, 0]).hypot(self._floor[video, 0])
+        return self.usual_limit[video, action].maximum(restless).hypot(self._doubt(index, action))
 
     @cached_property
     def pulse_heights(self) -> Tensor:
@@ -83,14 +110,19 @@ class Scale:
         keep = (heights[index, action] >= earlier.maximum(later)) & self.traces.usable[self.rows[index]]
         return index[keep], action[keep]
 
-    def doubt(self, index: Tensor, action: Tensor) -> Tensor:
-        """What could be mistaken for a movement around these points."""
+    def _doubt(self, index: Tensor, action: Tensor) -> Tensor:
+        """What could be mistaken for a movement around these places."""
         turn = self.traces.turn
-        turned = sum(
-            (turn[self.rows[index]] - turn[self.row(index, by)]).norm(dim=1) for by in (-PULSE_STEPS, PULSE_STEPS)
-        )
-        nearby = self.traces.mean_squared_doubt(self.row(index, -2), self.row(index, 2), action)
-        return (nearby.clamp(0, _LARGEST_DOUBT_PD**2) + (_TURN_DOUBT_PD * turned / 2) ** 2).sqrt()
+        out, back = (turn[self.rows[index]] - turn[self.row(index, by)] for by in (-PULSE_STEPS, PULSE_STEPS))
+        # A steady turn leaves a slope in the trace, and only one that goes out and back leaves a pulse.
+        turned = (out + back).norm(dim=1) / 2
+        nearby = self.traces.mean_squared_doubt(self.row(index, -2), self.row(index, 2), action) * _FINE_DOUBT**2
+        return (nearby.clamp(0, _LARGEST_DOUBT_PD**2) + (_TURN_DOUBT_PD * turned) ** 2).sqrt()
+
+    def turned(self, index: Tensor) -> Tensor:
+        """How far the head's turning around these places could pass for a move, in pupil distances."""
+        before, after = (self.traces.turn[self.row(index, by)] for by in (-MOVE_STEPS, MOVE_STEPS))
+        return _TURN_DOUBT_PD * (after - before).norm(dim=1)
 
 
 def all_scales(traces: Traces) -> list[Scale]:

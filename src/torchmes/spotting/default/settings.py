@@ -18,5 +18,5 @@ class DefaultRules:
     """A larger movement is macro, however quick."""
     longest_hold_s: Positive = 60
     """How far apart a movement and its return may be."""
-    longest_cut_off_s: Positive = 10
+    longest_cut_off_s: Positive = 60
     """A movement with no return this near the end lasts until the end. Further away, only its rise is reported."""

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import torch
+import torch.nn.functional as F
 
 from torchmes.errors import SettingsError
 from torchmes.events import KINDS
+from torchmes.face.regions import EXPRESSIVE, POINT_NAMES
 from torchmes.motion.batch import Batch
 from torchmes.motion.states import StateRules, classify
-from torchmes.spotting.found import Found
+from torchmes.spotting.found import WHOLE, Found
 from torchmes.spotting.paper.curves import Curves, m_pattern_curves
 from torchmes.spotting.paper.selection import select
 from torchmes.spotting.paper.settings import KindRules, PaperRules
@@ -53,9 +55,11 @@ class PaperSpotter:
             curves = self.curves(lag, limits, rules)
             waves = self.waves(curves, rules)
             kept = select(combine_waves(waves, curves) if 2 in rules.steps else waves, curves, limits, rules)
+            # The paper's regions are the first of the points.
+            further = len(POINT_NAMES) - EXPRESSIVE.stop
             vectors = self.classified(lag, rules.states).less_nose(kept.apex) * kept.regions[..., None]
+            vectors, named = F.pad(vectors, (0, 0, 0, further)), F.pad(kept.regions, (0, further))
             is_macro = torch.full_like(kept.start, lag, dtype=torch.bool)
-            found.append(
-                Found(kept.start, kept.apex, kept.end, is_macro, kept.ddeg, vectors, torch.zeros_like(kept.start))
-            )
+            whole = torch.full_like(kept.start, WHOLE)
+            found.append(Found(kept.start, kept.apex, kept.end, is_macro, kept.ddeg, vectors, named, whole))
         return found

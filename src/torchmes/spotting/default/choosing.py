@@ -1,0 +1,64 @@
+"""Which candidates are expressions of their own, and which are part of another, or the rest between two."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from torchmes.signal.intervals import heaviest_disjoint, overlapping_pairs, pairs_between
+from torchmes.spotting.default.candidates import Candidates
+from torchmes.spotting.default.posture import Posture
+from torchmes.spotting.default.timing import Cores
+from torchmes.spotting.default.traces import Traces
+from torchmes.spotting.found import WHOLE, Found
+
+_REST_WANDERS_PD = 0.01  # a real face's rest is not the same from one minute to the next
+_OVERSHADOWED = 0.4  # of a touching event's size
+_HOST_LENGTHS = 3  # a shorter expression's own peak would pass for a twitch on it
+_TWITCH_OF_HOST = 0.15  # a held expression wavers by less, as a share of its size
+_OPPOSED = -0.3  # the cosine of a movement that undoes part of an expression
+
+
+def best_disjoint(candidates: Candidates, cores: Cores, allowed: Tensor) -> Candidates:
+    """Of those that are `allowed`, the ones that share no row and explain most movement, in order of time.
+
+    The rest between two expressions looks like the opposite action, but explains only half as much as they do.
+    """
+    chosen = heaviest_disjoint(cores.first[allowed], cores.last[allowed], candidates.weight[allowed])
+    return candidates.where(allowed).where(chosen)
+
+
+def leaves_rest(traces: Traces, posture: Posture, candidates: Candidates) -> Tensor:
+    """`(N,)` bool: whether its top is further from rest than its foot. If not, it is another action that relaxes."""
+    level = posture.mean_levels(candidates.top_first, candidates.top_last, candidates.action)
+    # What goes out and comes back needs less help from the mesh.
+    slack = _REST_WANDERS_PD * (candidates.extent == WHOLE)
+    return level > _heights(traces, candidates) / 2 - slack
+
+
+def overshadowed(traces: Traces, found: Found) -> Tensor:
+    """`(N,)` bool: what touches a far larger event is its overshoot, or an error of its flow."""
+    a, b = overlapping_pairs(found.start, found.end + traces.lag - 1)
+    one, other = torch.cat((a, b)), torch.cat((b, a))
+    stretch, size = traces.stretches.owner[found.start], found.size_pd
+    beaten = (stretch[one] == stretch[other]) & (size[one] < _OVERSHADOWED * size[other])
+    return torch.bincount(one[beaten], minlength=len(size)) > 0
+
+
+def on_a_held_expression(traces: Traces, candidates: Candidates, cores: Cores, hosts: Found) -> Tensor:
+    """`(N,)` bool: the brief candidates that lie on the top of one of `hosts`, and are more than its wavering."""
+    brief = cores.brief.nonzero()[:, 0]
+    which, host = pairs_between(cores.first[brief], cores.last[brief], hosts.start, hosts.end)
+    twitches, held = candidates.where(brief[which]), hosts.where(host)
+    inside = (twitches.before > held.start + traces.lag) & (twitches.after < held.end - traces.lag)
+    much_shorter = held.end - held.start >= _HOST_LENGTHS * (twitches.after - twitches.before)
+    patterns = traces.zone.patterns.to(held.vectors)[twitches.action]
+    adds_to_it = F.cosine_similarity(patterns.flatten(1), held.vectors[:, traces.zone.points].flatten(1)) > _OPPOSED
+    stands_out = _heights(traces, twitches) >= _TWITCH_OF_HOST * held.size_pd
+    counts = inside & much_shorter & adds_to_it & stands_out
+    return torch.bincount(brief[which[counts]], minlength=len(cores.brief)) > 0
+
+
+def _heights(traces: Traces, candidates: Candidates) -> Tensor:
+    action = candidates.action
+    foot = traces.actions[candidates.before, action].minimum(traces.actions[candidates.after, action])
+    return traces.mean(candidates.top_first, candidates.top_last, action) - foot

@@ -1,0 +1,1 @@
+def lid_events(z, lids, events): return events

@@ -1,0 +1,71 @@
+"""Events in one zone of the face."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from torchmes.signal.intervals import covered, iou, pairs_between, touches, unclaimed
+from torchmes.signal.ragged import group_reduce
+from torchmes.spotting.default.candidates import Candidates, find_candidates
+from torchmes.spotting.default.choosing import best_disjoint, leaves_rest, on_a_held_expression, overshadowed
+from torchmes.spotting.default.departures import find_departures
+from torchmes.spotting.default.posture import Posture
+from torchmes.spotting.default.scales import Scale, all_scales
+from torchmes.spotting.default.settings import DefaultRules
+from torchmes.spotting.default.timing import Cores, cores_of, timed_departures, timed_moves
+from torchmes.spotting.default.traces import Traces
+from torchmes.spotting.found import SAME_IOU, Found
+
+_TWITCH_FACTOR = 1.3  # of the least score: a tense face is less still than one at rest
+
+
+class ZoneSpotter:
+    """Keeps all that no setting changes, so that calling it again with other settings is quick.
+
+    Args:
+        traces: The zone's.
+        posture: The same zone's.
+        busy: `(T,)` bool: the rows in which the zone's quick movements are no expressions, as in speech.
+    """
+
+    def __init__(self, traces: Traces, posture: Posture, busy: Tensor) -> None:
+        self.traces, self.posture, self._busy = traces, posture, busy
+
+    @cached_property
+    def scales(self) -> list[Scale]:
+        return all_scales(self.traces)
+
+    def __call__(self, rules: DefaultRules) -> Found:
+        """Large departures from rest, then fainter movements between them, then twitches on top of either."""
+        traces = self.traces
+        candidates = find_candidates(self.scales, rules, traces.rate_hz)
+        cores = cores_of(traces, candidates, rules)
+        not_busy = ~touches(cores.first, cores.last, self._busy)
+
+        large = self._departures(rules)
+        large = large._replace(score=large.score.maximum(_best_score(large, candidates, cores)))
+
+        apart = ~touches(cores.first, cores.last, covered(large.start, large.end, len(self._busy)))
+        outward = cores.brief | leaves_rest(traces, self.posture, candidates)
+        faint = timed_moves(traces, best_disjoint(candidates, cores, not_busy & apart & outward), rules)
+        events = Found.joined([faint, large])
+        events = events.where(~overshadowed(traces, events))
+
+        clear = candidates.score >= _TWITCH_FACTOR / rules.sensitivity
+        on_top = on_a_held_expression(traces, candidates, cores, events)
+        twitches = timed_moves(traces, best_disjoint(candidates, cores, not_busy & clear & on_top), rules)
+        return Found.joined([events, twitches])
+
+    def _departures(self, rules: DefaultRules) -> Found:
+        """One expression shows in several actions. The one in which it is clearest stands for it."""
+        candidates = find_departures(self.traces, self.posture, self._busy, rules)
+        found = timed_departures(self.traces, self.posture, candidates, rules)
+        return found.where(unclaimed(found.start, found.end, candidates.weight))
+
+
+def _best_score(large: Found, candidates: Candidates, cores: Cores) -> Tensor:
+    """The score that each large event has in flow alone, where the limit is lower."""
+    event, same = pairs_between(large.start, large.end, cores.first, cores.last)
+    matches = iou(large.start[event], large.end[event], cores.first[same], cores.last[same]) >= SAME_IOU
+    return group_reduce(torch.where(matches, candidates.score[same], 0), event, len(large.start), "amax")

@@ -1,0 +1,83 @@
+"""Naming a movement by the action units of FACS. These are estimates from how the skin moved, not a coder's codes."""
+
+import torch
+from torch import Tensor
+
+from torchmes.action_units import ActionUnit, format_units
+from torchmes.face.regions import POINT_NAMES
+from torchmes.spotting.patterns import Moves, pattern_of, sides_of
+
+# What each unit does to the skin, outward and up: its muscle's pull after the FACS manual, and what that drags along.
+_BROW_UNITS: dict[int, Moves] = {
+    1: {"brow_inner": (-0.1, 1), "brow_middle": (0, 0.5)},
+    2: {"brow_middle": (0, 0.6), "brow_outer": (0, 1)},
+    4: {"brow_inner": (-0.6, -0.8), "brow_middle": (-0.35, -0.55), "brow_outer": (-0.1, -0.2)},
+}
+_LID_UNITS: dict[int, Moves] = {5: {"upper_lid": (0, 1)}, 7: {"lower_lid": (0, 1), "upper_lid": (0, -0.2)}}
+_MOUTH_UNITS: dict[int, Moves] = {
+    6: {"cheek": (0, 1), "nose_wing": (0, 0.3)},
+    9: {"nose_wing": (0, 1), "cheek": (0, 0.4), "upper_lip": (0, 0.3)},
+    10: {"upper_lip": (0, 1), "nose_wing": (0, 0.35), "mouth_corner": (0, 0.2)},
+    12: {"mouth_corner": (0.65, 0.75), "cheek": (0.2, 0.2), "nose_wing": (0.1, 0.1), "upper_lip": (0, 0.2)},
+    14: {"mouth_corner": (1, 0.1)},
+    15: {"mouth_corner": (0.1, -1), "lower_lip": (0, -0.25), "upper_lip": (0, -0.15)},
+    17: {"chin": (0, 1), "lower_lip": (0, 0.9), "mouth_corner": (0, 0.15)},
+    18: {"mouth_corner": (-1, 0), "cheek": (-0.2, 0)},
+    20: {"mouth_corner": (0.9, -0.45)},
+    24: {"lower_lip": (0, 1), "upper_lip": (0, -0.7), "chin": (0, 0.3)},
+    25: {"lower_lip": (0, -1), "upper_lip": (0, 0.4), "chin": (0, -0.3)},
+    26: {"chin": (0, -1), "lower_lip": (0, -1), "mouth_corner": (-0.05, -0.3)},
+}
+_MOST_UNITS = 3  # per zone
+_LEAST_SHARE = 0.1  # of a zone's squared movement, which a unit must explain: a third of its size
+_ONE_SIDED_HANDICAP = 0.85  # few faces move evenly, so a side is named only where it moves three times as far
+_LIPS_PARTED_PD = 0.04  # about 2.5 mm
+_UPPER_LIP, _LOWER_LIP = POINT_NAMES.index("upper_lip"), POINT_NAMES.index("lower_lip")
+
+
+class _Dictionary:
+    """One zone's units, each for both sides and for either."""
+
+    def __init__(self, units: dict[int, Moves]) -> None:
+        self.units = [ActionUnit(number, side) for number, moves in units.items() for side in sides_of(moves)]
+        patterns = torch.stack([pattern_of(units[number], side) for number, side in self.units])
+        self.points = patterns.any(2).any(0)
+        self.patterns = torch.nn.functional.normalize(patterns[:, self.points].flatten(1), dim=1)
+        self.handicap = torch.tensor([_ONE_SIDED_HANDICAP if unit.side else 1 for unit in self.units])
+
+    def explaining(self, vectors: Tensor) -> list[list[ActionUnit]]:
+        """Matching pursuit: take the unit that explains most of `vectors` `(N, P, 2)`, and go on with what is left."""
+        left = vectors[:, self.points].flatten(1)
+        least = _LEAST_SHARE * left.square().sum(1)
+        chosen = torch.zeros(len(left), len(self.units), dtype=torch.bool)
+        for _ in range(_MOST_UNITS):
+            amounts = left @ self.patterns.T
+            best = (amounts * self.handicap).argmax(1, keepdim=True)
+            amount = amounts.gather(1, best).clamp_min(0)
+            counts = amount.square() > least[:, None]
+            chosen |= torch.zeros_like(chosen).scatter_(1, best, counts)
+            left = left - amount * self.patterns[best[:, 0]]
+        return [[unit for unit, is_in in zip(self.units, row, strict=True) if is_in] for row in chosen.tolist()]
+
+
+_DICTIONARIES = [_Dictionary(units) for units in (_BROW_UNITS, _LID_UNITS, _MOUTH_UNITS)]
+
+
+def action_units_of(vectors: Tensor) -> list[str]:
+    """The text of the `action_units` column.
+
+    Args:
+        vectors: `(N, P, 2)`: how each of `POINT_NAMES` moved, in pupil distances.
+
+    >>> smirk = pattern_of({"mouth_corner": (0.02, 0.02)}, "left") + pattern_of({"brow_inner": (0, 0.01)})
+    >>> action_units_of(smirk[None])
+    ['AU1 L12']
+    """
+    vectors = vectors.cpu()
+    # Parted lips are a state that other units bring about, so they are named beside them.
+    parted = (vectors[:, _LOWER_LIP, 1] - vectors[:, _UPPER_LIP, 1] > _LIPS_PARTED_PD).tolist()
+    by_zone = [dictionary.explaining(vectors) for dictionary in _DICTIONARIES]
+    return [
+        format_units([*brows, *lids, *mouth, *[ActionUnit(25)] * is_parted])
+        for brows, lids, mouth, is_parted in zip(*by_zone, parted, strict=True)
+    ]
