@@ -1,5 +1,6 @@
 import contextlib
 from fractions import Fraction
+from itertools import groupby
 from pathlib import Path
 
 import av
@@ -151,3 +152,19 @@ def test_of_several_numbers_the_counter_orders_the_frames():
         (1, "2"),
         (2, "3"),
     ]
+
+
+@pytest.mark.parametrize(("fps", "stride"), [(30, 1), (200, 7)])
+@pytest.mark.parametrize(("leading", "trailing"), [(0, 0), (1, 1), (2, 3), (0, 9), (20, 0)])
+def test_unreadable_images_at_a_folders_ends_get_rows(tmp_path, fps, stride, leading, trailing):
+    """The files run from 46, as in a dataset's clip. The numbers before that are no unreadable images."""
+    names = [f"img{number}.jpg" for number in range(46, 86)]
+    folder = save_frames(tmp_path / "f", names)
+    for name in names[:leading] + names[len(names) - trailing :]:
+        (folder / name).write_bytes(b"")
+    rows = list(even_rows(open_source(folder, fps=fps).frames(), fps=fps, stride=stride))
+    runs = [[row.frame for row in run] for blank, run in groupby(rows, lambda row: row.grey is None) if blank]
+    expected = [(45, 44 + leading)] * bool(leading) + [(85 - trailing, 84)] * bool(trailing)
+    assert [(run[0], run[-1]) for run in runs] == expected and rows[0].frame == 45
+    assert [row.time_s for row in rows] == pytest.approx([row.frame / fps for row in rows])
+    assert (np.diff([row.frame for row in rows]) > 0).all()

@@ -1,6 +1,7 @@
 """Putting frames on the even grid of rows that lags are counted on."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ class Row:
     frame: int
     time_s: float
     grey: np.ndarray | None = None
-    """None inside a long gap."""
+    """None inside a long gap, and for unreadable pictures at the source's ends."""
     picture: Picture | None = None
 
 
@@ -30,21 +31,68 @@ def stride_for(fps: float, analysis_hz: float | None) -> int:
 
 
 def even_rows(frames: Iterable[Frame], *, fps: float, stride: int) -> Iterator[Row]:
-    """One row per `stride` frames. Over a short gap the frame before it is held."""
-    rate, last = fps / stride, None
+    """One row per `stride` frames. Over a short gap the frame before it is held.
+
+    Unreadable pictures before the first readable one, or after the last, become rows without a picture, however few
+    they are. Frames that the source does not have at all, such as those before a clip's first number, get no rows.
+
+    Args:
+        frames: In order of time.
+        fps: The usual number of them in a second.
+        stride: Frames per row.
+    """
+    rate_hz = fps / stride
+    last: Row | None = None
+    # The frames since the last row: first those that the stride passes over unread, then those that cannot be read.
+    passed: deque[Frame] = deque(maxlen=stride)
+    unreadable: list[Frame] = []
     for frame in frames:
         if last and (frame.time_s - last.time_s) * fps < stride - 0.5:
+            passed.append(frame)
             continue
         if (grey := frame.picture.grey()) is None:
+            unreadable.append(frame)
             continue
+        row = Row(frame.index, frame.time_s, grey, frame.picture)
         if last:
-            gap_s = frame.time_s - last.time_s
-            steps = round(min(gap_s, _LONGEST_KEPT_GAP_S) * rate)
-            if gap_s <= LONGEST_HELD_GAP_S:
-                yield from [last] * (steps - 1)
-            else:
-                indices = np.linspace(min(last.frame + 1, frame.index - 1), frame.index - 1, steps - 1).round()
-                times = np.linspace(last.time_s + 1 / rate, frame.time_s - 1 / rate, steps - 1)
-                yield from map(Row, indices.astype(int).tolist(), times.tolist())
-        last = Row(frame.index, frame.time_s, grey, frame.picture)
-        yield last
+            yield from _gap_rows(last, row, rate_hz)
+        elif unreadable:
+            first = unreadable[0]
+            yield from _blank_rows(first.index, row.frame - 1, (first, frame), rate_hz)
+        yield row
+        last = row
+        passed.clear()
+        unreadable.clear()
+    if last:
+        yield from _end_rows(last, passed, unreadable, rate_hz)
+
+
+def _gap_rows(before: Row, after: Row, rate_hz: float) -> Iterable[Row]:
+    """The rows between two that have a picture."""
+    gap_s = after.time_s - before.time_s
+    count = round(min(gap_s, _LONGEST_KEPT_GAP_S) * rate_hz) - 1
+    if gap_s <= LONGEST_HELD_GAP_S:
+        return [before] * count
+    indices = np.linspace(min(before.frame + 1, after.frame - 1), after.frame - 1, count).round()
+    times = np.linspace(before.time_s + 1 / rate_hz, after.time_s - 1 / rate_hz, count)
+    return map(Row, indices.astype(int).tolist(), times.tolist())
+
+
+def _end_rows(last: Row, passed: Sequence[Frame], unreadable: Sequence[Frame], rate_hz: float) -> Iterable[Row]:
+    """The rows for what follows the last readable picture, which the stride may have passed over."""
+    assert last.picture is not None
+    readable = (frame for frame in reversed(passed) if frame.picture.grey() is not None)
+    seen = next(readable, Frame(last.frame, last.time_s, last.picture))
+    end = [seen, *passed, *unreadable][-1]
+    return _blank_rows(seen.index + 1, end.index, (seen, end), rate_hz) if end.index > seen.index else ()
+
+
+def _blank_rows(first: int, last: int, around: tuple[Frame, Frame], rate_hz: float) -> Iterable[Row]:
+    """Rows without a picture, of which one is the frame `first` and one the frame `last`. `around` times them."""
+    known_indices = [frame.index for frame in around]
+    known_s = [frame.time_s for frame in around]
+    span_s = min(known_s[1] - known_s[0], _LONGEST_KEPT_GAP_S)
+    count = max(round(span_s * rate_hz), len({first, last}))
+    indices = np.linspace(first, last, count).round().astype(int)
+    times = np.interp(indices, known_indices, known_s)
+    return map(Row, indices.tolist(), times.tolist())
