@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from torchmes.blendshapes import CHANNELS, Blendshapes, logs, read_log, spot
 from torchmes.blendshapes.channels import TABLE, channels_of
-from torchmes.blendshapes.planted import plant, resting_log
+from torchmes.blendshapes.planted import plant, pulse, resting_log
 from torchmes.errors import InputError
 
 LOG = plant(resting_log(3, rate_hz=40), np.array([0.4]))[0]
@@ -169,3 +169,59 @@ def test_repeats_dropouts_and_gaps_make_no_events(seed, rate_hz):
     log = Blendshapes.from_rows(values[rows], np.cumsum(1 / rate_hz + gaps)[rows], valid=valid[rows], tracker="camera")
     assert valid[rows][log.rows].all() and (np.diff(log.time_s) > 0).all() and len(log) <= 300
     assert len(spot(log).events) == 0
+
+
+def stretches(log):
+    return log.unusable[["onset", "offset", "reason"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(("first", "last"), [(0, 99), (170, 299), (250, 399)])
+def test_a_stuck_tracker_is_unusable_and_holds_no_events(first, last):
+    live = resting_log(10, rate_hz=40)
+    values = live.values.numpy().copy()
+    values[:, CHANNELS.index("LipCornerPullerL")] += 0.5 * pulse(live.time_s, first / 40 - 0.4, 1)
+    values[first : last + 1] = values[first]
+    log = Blendshapes.from_rows(values, live.time_s)
+    assert stretches(log) == [[first + bool(first), last, "tracker stuck"]]
+    assert all(event.offset <= first for event in spot(log).events)
+
+
+def test_a_tracker_that_sticks_and_then_loses_the_face_has_both_reasons():
+    live = resting_log(10, rate_hz=40)
+    values = live.values.numpy().copy()
+    values[100:200], values[200:220] = values[100], np.nan
+    assert stretches(Blendshapes.from_rows(values, live.time_s)) == [
+        [101, 199, "tracker stuck"],
+        [200, 219, "face not tracked"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "running"),
+    [
+        ("live_link_face", ["Timecode"]),
+        ("quest_pro", ["timeSinceStartup", "Face_Time"]),
+        ("quest_pro", ["timeSinceStartup"]),
+    ],
+)
+def test_real_logs_are_stuck_only_where_they_were_frozen(data, tmp_path, name, running):
+    raw = pd.read_csv(path := data / f"blendshapes/{name}.csv", dtype=str)
+    assert "tracker stuck" not in set(read_log(path).unusable.reason)
+    frozen = raw.columns.difference(running)
+    raw.loc[1000:1500, frozen] = raw.loc[1000, frozen].to_numpy()
+    (stuck,) = read(tmp_path, raw).unusable.query("reason == 'tracker stuck'").itertuples()
+    assert stuck.onset == pytest.approx(1000, abs=3) and stuck.offset == 1500 and stuck.offset_s > stuck.onset_s + 4
+
+
+def test_a_resting_face_without_noise_is_not_stuck():
+    planted, labels = plant(resting_log(60, noise=0), np.arange(3.6, 56, 4))
+    log = Blendshapes.from_rows(planted.values.numpy(), planted.time_s)
+    assert log.unusable.empty and len(spot(log).events) == len(labels)
+    everything = 0.3 * sum(pulse(log.time_s, onset_s, 0.15) for onset_s in (9, 9.2, 9.4, 9.6))
+    assert Blendshapes.from_rows(np.tile(everything[:, None], 70), log.time_s).unusable.empty
+
+
+def test_a_row_repeated_after_a_gap_is_not_stuck():
+    rows = np.r_[:60, 59:120]
+    log = Blendshapes.from_rows(LOG.values.numpy()[rows], LOG.time_s[rows] + 5 * (np.arange(121) >= 60))
+    assert stretches(log) == [[59, 60, "gap in time"]]

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from torchmes.blendshapes.stuck import SHORTEST_STUCK_S
 from torchmes.errors import InputError
 from torchmes.io.tables import Table
 
@@ -56,9 +57,19 @@ def row_times(table: Table, valid: np.ndarray, fps: float | None) -> np.ndarray:
     # A tracker's clock stops or reads zero while it has no face, so those rows are timed by another.
     if not np.isfinite(other).all() or (np.diff(other) < 0).any() or not other[~known].all():
         other = rows * np.ptp(latest[known]) / np.ptp(rows[known])
+    else:
+        known[known] = ~_stopped(latest[known], other[known])
     guessed = other + np.interp(rows, rows[known], (latest - other)[known])
     following = np.minimum.accumulate(np.where(known, latest, np.inf)[::-1])[::-1]
     return np.maximum.accumulate(np.where(known, latest, np.minimum(guessed, following)))
+
+
+def _stopped(times: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The rows that repeat a time for as long, by the `other` clock, as only a stuck tracker does. Neither falls."""
+    first = np.searchsorted(times, times, side="left")
+    last = np.searchsorted(times, times, side="right") - 1
+    repeats = np.arange(len(times)) > first
+    return repeats & (other[last] - other[first] >= SHORTEST_STUCK_S)
 
 
 def _step(times: np.ndarray) -> float:

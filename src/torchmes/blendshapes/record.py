@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from torchmes.blendshapes.channels import CHANNELS, Tracker
+from torchmes.blendshapes.stuck import stuck_rows
+from torchmes.blendshapes.unusable import unusable_table
 from torchmes.errors import InputError, TooShortError
-from torchmes.events import UNUSABLE_COLUMNS, completed
 from torchmes.signal.ragged import Ragged
 
 MIN_RATE_HZ, MAX_RATE_HZ = 5, 250
@@ -57,7 +58,9 @@ class Blendshapes:
         """From `(rows, 70)` values and their times, which never fall. Errors name `origin`."""
         if values.shape != (len(time_s), len(CHANNELS)):
             raise ValueError(f"expected values of shape {(len(time_s), len(CHANNELS))}, got {values.shape}")
-        valid = np.isfinite(values).all(1) & (True if valid is None else valid)
+        tracked = np.isfinite(values).all(1) & (True if valid is None else valid)
+        stuck = stuck_rows(values, time_s, tracked)
+        valid = tracked & ~stuck
         if valid.sum() < 3:
             raise TooShortError(f"{origin}: has {valid.sum()} row(s) with a tracked face")
         time_s = time_s - time_s[0]
@@ -88,7 +91,7 @@ class Blendshapes:
             grid_s,
             np.stack((first[nearest], last[nearest]), axis=1),
             time_s,
-            _unusable(video, time_s, valid, first[starts], last[ends]),
+            unusable_table(video, time_s, tracked=tracked, stuck=stuck, first=first[starts], last=last[ends]),
         )
 
     @property
@@ -159,15 +162,3 @@ def _between(values: np.ndarray, rows: np.ndarray, place: np.ndarray) -> Tensor:
         before, after = values[rows[np.floor(at).astype(int)]], values[rows[np.ceil(at).astype(int)]]
         result[start : start + len(at)] = before + (after - before) * (at % 1)[:, None]
     return torch.from_numpy(result)
-
-
-def _unusable(video: str, time_s: np.ndarray, valid: np.ndarray, first: np.ndarray, last: np.ndarray) -> pd.DataFrame:
-    """What lies around the stretches. A gap with no rows in it runs from the row before it to the row after."""
-    onset, offset = np.r_[0, last + 1], np.r_[first - 1, len(valid) - 1]
-    real = (onset < len(valid)) & (offset >= 0)
-    onset, offset = onset[real], offset[real]
-    invalid = np.r_[0, np.cumsum(~valid)]
-    reason = np.where(invalid[offset + 1] > invalid[onset], "face not tracked", "gap in time")
-    onset, offset = np.minimum(onset, offset), np.maximum(onset, offset)
-    columns = video, onset, offset, time_s[onset].round(4), time_s[offset].round(4), reason
-    return completed(pd.DataFrame(dict(zip(UNUSABLE_COLUMNS, columns, strict=False))), UNUSABLE_COLUMNS)
