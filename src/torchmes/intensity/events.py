@@ -10,9 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchmes.events import Events
+from torchmes.events import PARTS, Events
 from torchmes.face.regions import MOVING, TEMPLATE, region_centres
 from torchmes.intensity.action_units import phase_curve
+from torchmes.intensity.event_regions import EYE_REGIONS, halves_in, own_regions, part_of, with_lids
 from torchmes.intensity.method import estimate
 from torchmes.intensity.record import Intensity
 from torchmes.intensity.settings import IntensitySettings
@@ -21,7 +22,9 @@ from torchmes.motion.record import Motion
 from torchmes.settings import Settings
 from torchmes.spotting.run import Spotter
 
-REGION_CENTRES = region_centres(TEMPLATE)[MOVING, :2]
+POINT_REGIONS = [*MOVING, *EYE_REGIONS]
+"""The region that each point stands for."""
+REGION_CENTRES = region_centres(TEMPLATE)[POINT_REGIONS, :2]
 _MARGIN_S, _LONGEST_RAMP_S = 0.2, 0.5
 _SETTINGS = IntensitySettings(remove_head=False, despike=False)  # displacement has no head motion, and is smooth
 
@@ -31,7 +34,7 @@ class EventIntensity:
     rows: np.ndarray
     """The motion's rows that `found` covers."""
     found: Intensity
-    """Its points are the regions `face.regions.MOVING`."""
+    """Its points are the regions `POINT_REGIONS`."""
 
     @property
     def activity(self) -> Tensor:
@@ -48,6 +51,7 @@ def event_intensities(motion: Motion, events: Events) -> list[EventIntensity]:
 def motion_intensity(motion: Motion, events: Events | None = None) -> Tensor:
     """`(T,)`: each event's curve from 0 to 1; 0 between events, and NaN where the face could not be analysed.
 
+    Where events overlap, the highest curve counts.
     Without `events`, those of the default spotter are taken. One box for a whole recording would follow only one.
     """
     spotter = Spotter(Batch([motion]))
@@ -58,17 +62,23 @@ def motion_intensity(motion: Motion, events: Events | None = None) -> Tensor:
 
 
 def _intensities(spotter: Spotter, events: Events) -> list[EventIntensity]:
-    motion, displacement = spotter.batch.motions[0], spotter.default.traces.displacement[:, MOVING]
+    motion = spotter.batch.motions[0]
+    displacement = with_lids(spotter.default.traces.displacement, motion)[:, POINT_REGIONS]
+    centres = torch.from_numpy(REGION_CENTRES).to(displacement)
     frames, margin = motion.frame.cpu().numpy(), round(_MARGIN_S * motion.rate_hz)
-    breaks, windows, courses = np.r_[-1, np.flatnonzero(spotter.hidden.cpu()), len(frames)], [], []
+    unseen = spotter.visibility.halves.cpu().numpy() > 0
+    breaks_of = {part: np.r_[-1, np.flatnonzero(unseen[:, halves_in(part)].any(1)), len(frames)] for part in PARTS}
+    windows, courses, paths = [], [], []
     for event in events:
         onset, apex, offset = np.searchsorted(frames, (event.onset, event.apex, event.offset)).clip(max=len(frames) - 1)
+        breaks = breaks_of[part_of(event.regions)]
         before, after = breaks[np.searchsorted(breaks, apex) - 1 :][:2]
-        windows.append(np.arange(max(onset - margin, before + 1), min(offset + margin + 1, max(after, apex + 1))))
-        courses.append(phase_curve(windows[-1], [_phases(event, onset, apex, offset, motion)]))
-    points = displacement + torch.from_numpy(REGION_CENTRES).to(displacement)
-    paths = [points[rows] for rows in windows]
-    found = estimate(paths, rate_hz=motion.rate_hz, approximations=courses, settings=_SETTINGS, device=points.device)
+        rows = np.arange(max(onset - margin, before + 1), min(offset + margin + 1, max(after, apex + 1)))
+        free = torch.from_numpy(own_regions(event.regions)[POINT_REGIONS]).to(displacement.device)
+        windows.append(rows)
+        courses.append(phase_curve(rows, [_phases(event, onset, apex, offset, motion)]))
+        paths.append(centres + displacement[rows].where(free[:, None], 0))
+    found = estimate(paths, rate_hz=motion.rate_hz, approximations=courses, settings=_SETTINGS, device=centres.device)
     return list(map(EventIntensity, windows, found))
 
 

@@ -3,15 +3,15 @@
 import numpy as np
 
 from torchmes.events import Events
-from torchmes.face.regions import DLIB_68, MOVING, REGION_NAMES, TEMPLATE
-from torchmes.intensity.events import REGION_CENTRES, event_intensities
+from torchmes.face.regions import DLIB_68, REGION_NAMES, TEMPLATE
+from torchmes.intensity.events import POINT_REGIONS, REGION_CENTRES, event_intensities
 from torchmes.motion.record import Motion
 from torchmes.report.intensity import face
 from torchmes.report.page import pictured
 from torchmes.report.svg import Figure, chart
 
 _POINTS = np.r_[TEMPLATE[DLIB_68, :2], REGION_CENTRES]
-_NAMES = [""] * len(DLIB_68) + [REGION_NAMES[region].replace("_", " ") for region in MOVING]
+_NAMES = [""] * len(DLIB_68) + [REGION_NAMES[region].replace("_", " ") for region in POINT_REGIONS]
 
 
 def event_figures(motion: Motion, events: Events) -> dict[int, tuple[Figure, Figure]]:
