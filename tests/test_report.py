@@ -1,12 +1,20 @@
 import shutil
 import xml.etree.ElementTree as ET
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import CLIP, run
+import torch
+from support import CLIP, made_up_events, run
 
 import torchmes
+from torchmes.events import Events
+from torchmes.face.regions import LOWER
+from torchmes.intensity.event_regions import EYE_REGIONS
+from torchmes.intensity.events import POINT_REGIONS, event_intensities
+from torchmes.report.page import Report, Section
+from torchmes.report.timeline import timeline
 
 
 @pytest.fixture
@@ -100,3 +108,63 @@ def test_intensity_adds_two_figures_to_each_event_and_a_feature(clip, store, tmp
     run("extract", clip, "--out", tmp_path, "--store", store, "--intensity")
     curve = np.load(tmp_path / "numpy/clip.npz")["intensity"]
     assert curve[26] > 0.8 and curve[72] > 0.8 and curve[45] < 0.1
+
+
+def report_of(events, out, **options):
+    drawn = timeline(events, np.arange(120), np.arange(120) / 30, np.ones(120), anchor="v")
+    report = Report(out, videos=1)
+    report.add(Section("clip", "v", "", events, drawn, **options))
+    return report.finish(method="Made up")
+
+
+def test_overlapping_events_speech_and_parts_are_shown(tmp_path, visit):
+    page = visit(report_of(made_up_events(), tmp_path, least_pd={"lower": 0.0214, "upper": 0.012}))
+    for number, bar in enumerate(page.locator("svg[aria-label=Timeline] a").all(), 1):
+        bar.click(timeout=5000)  # which fails if another bar lies over it
+        assert page.url.endswith(f"#v-{number}")
+    lanes = page.locator("svg[aria-label=Timeline]").text_content()
+    assert all(name in lanes for name in ("speech, frames 45-90", "unusable upper", "unusable lower"))
+    assert "10-40\tface covered\tlower face\t1" in page.inner_text(".unusable")
+    assert "45-90" in page.inner_text(".speech") and "All of it" not in page.content()
+    assert "AU6 cheek raiser, AU12 lip corner puller (estimated from movement)" in page.text_content("#v-2")
+    assert "Face 2." in page.text_content("#v-5")
+    assert "0.012 pupil distances in the upper face and 0.021 pupil distances in the lower" in page.inner_text(".least")
+
+
+def test_the_report_claims_only_what_is_so(tmp_path):
+    made_up = made_up_events()
+    plain = report_of(Events(made_up.table[:4]), tmp_path).read_text()
+    assert "All of it could be analysed" in plain and "No speech was seen" in plain
+    assert "Face 1" not in plain and "smallest movement" not in plain
+    options = {"least_pd": {"upper": 0.01, "lower": np.nan}, "speech_sought": False}
+    masked = report_of(Events(unusable=made_up.unusable[:1]), tmp_path, **options).read_text()
+    assert "All of it" not in masked and "No speech" not in masked and "in the upper face.</p>" in masked
+
+
+def test_text_in_the_new_columns_stays_text(tmp_path):
+    made_up, text = made_up_events(), "<img src=x>"
+    events = Events(made_up.table.assign(action_units=text, subject=text), made_up.unusable.assign(reason=text))
+    assert text not in report_of(events, tmp_path).read_text()
+
+
+@pytest.mark.parametrize("preset", [None, "paper"])
+def test_lid_events_are_plotted_while_the_lower_face_is_unusable(clip, store, preset):
+    motion, lids = torchmes.extract(clip, store=store), made_up_events()[0]
+    halves = torch.zeros(len(motion), 2, dtype=torch.long)
+    settings = torchmes.load_settings(preset)
+    clear = torchmes.Plots(motion, clip, settings=settings, halves=halves.clone())
+    halves[10:41, LOWER] = 1
+    covered = torchmes.Plots(motion, clip, settings=settings, halves=halves)
+    for name in ("clip", "m_pattern", "displacement"):
+        figure = getattr(covered, name)(lids)
+        assert figure == getattr(clear, name)(lids) and "nan" not in figure.split("base64")[0]
+    curve = ET.fromstring(covered.displacement(lids)).findall("{*}path[@fill='none']")[0].get("d")
+    assert len({point.split()[1] for point in curve.split("L")}) > 5  # not a flat line
+
+
+def test_an_events_intensity_leaves_out_the_other_half(clip, store):
+    motion, made_up = torchmes.extract(clip, store=store), made_up_events()
+    lids, smile, brows = event_intensities(motion, replace(made_up, table=made_up.table[:3]))
+    active = [{POINT_REGIONS[place] for place in one.activity.nonzero()[:, 0]} for one in (lids, smile, brows)]
+    assert active[0] & set(EYE_REGIONS) and min(active[1]) >= 6 and max(active[2], default=0) < 6
+    assert all(one.found.curve.isfinite().all() for one in (lids, smile, brows))

@@ -43,6 +43,19 @@ COLUMN_DEFAULTS: dict[str, str | int] = {
 """The columns that a table may lack, as those of format 1 do, and the value that each then takes."""
 
 
+def reason_in_words(reason: str, part: str) -> str:
+    """An unusable stretch's reason, with its part if that is not the whole face.
+
+    Args:
+        reason: As in the `reason` column.
+        part: One of `PARTS`.
+
+    >>> reason_in_words("no face", "face"), reason_in_words("face covered", "lower")
+    ('no face', 'face covered (lower face)')
+    """
+    return reason if part == WHOLE_FACE else f"{reason} ({PARTS[part]})"
+
+
 def empty_table(columns: Mapping[str, str]) -> pd.DataFrame:
     """A table without rows.
 

@@ -44,7 +44,8 @@ def log_timeline(spotted: Spotted, labels: pd.DataFrame | None = None, *, anchor
     for first, last in zip(log.layout.starts.tolist(), log.layout.ends.tolist(), strict=True):
         rows, own = slice(log.rows[first, 0], log.rows[last, 1] + 1), slice(first, last + 1)
         activity[rows] = np.interp(log.row_time_s[rows], log.time_s[own], spotted.activity[own])
-    return timeline(spotted.events, np.arange(log.frame_count), log.row_time_s, activity, labels=labels, anchor=anchor)
+    frames = np.arange(log.frame_count)
+    return timeline(spotted.events, frames, log.row_time_s, activity, labels=labels, anchor=anchor, speech_sought=False)
 
 
 def rate_notes(log: Blendshapes) -> list[str]:
@@ -61,4 +62,4 @@ def log_section(spotted: Spotted, labels: pd.DataFrame | None, anchor: str) -> S
     notes = [f"candidates.csv also lists what was rejected: {counts}."] if counts else []
     figures = {place: [event_figure(log, listed[place])] for place in pictured(events)}
     overview = log_timeline(spotted, labels, anchor=anchor)
-    return Section(log.video, anchor, facts, events, overview, (), figures, labels, notes)
+    return Section(log.video, anchor, facts, events, overview, (), figures, labels, notes, speech_sought=False)

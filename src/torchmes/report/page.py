@@ -1,5 +1,6 @@
 """`report.html`. A small run is one file; a large one is an index, with a page per video under `report/`."""
 
+import math
 import threading
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,8 +14,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from torchmes import __version__
+from torchmes.action_units import units_in_words
 from torchmes.evaluation.matching import hitting_pairs, one_to_one
-from torchmes.events import Events
+from torchmes.events import PARTS, Events, reason_in_words
+from torchmes.face.regions import HALVES
 from torchmes.io.files import file_name, write_text
 from torchmes.report.svg import Figure
 
@@ -39,6 +42,17 @@ class Section:
     """By an event's place in `events`."""
     labels: pd.DataFrame | None = None
     notes: Sequence[str] = ()
+    least_pd: Mapping[str, float] = field(default_factory=dict)
+    """The smallest movement that would have counted, in pupil distances, by half of the face. A half may be absent."""
+    speech_sought: bool = True
+    """If False the section says nothing of speech."""
+
+    @property
+    def least_in_words(self) -> str:
+        """`least_pd` as the end of a sentence; blank if it has no half."""
+        sizes = {half: self.least_pd.get(half, math.nan) for half in HALVES}
+        known = {half: size for half, size in sizes.items() if math.isfinite(size)}
+        return " and ".join(f"{size:.2g} pupil distances in the {PARTS[half]}" for half, size in known.items())
 
 
 def pictured(events: Events) -> list[int]:
@@ -49,7 +63,11 @@ def pictured(events: Events) -> list[int]:
 @cache
 def _templates() -> Environment:
     loader = PackageLoader("torchmes.report")
-    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    templates = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.globals.update(parts=PARTS, units_in_words=units_in_words)
+    return templates
 
 
 def _page(**content: Any) -> str:
@@ -81,7 +99,7 @@ class Report:
                 "link": f"#{section.anchor}" if self._inline else f"{PAGES_FOLDER}/{quote(page)}",
                 "micro": int((section.events.table.kind == "micro").sum()),
                 "macro": int((section.events.table.kind == "macro").sum()),
-                "unusable": ", ".join(unusable.reason.unique()),
+                "unusable": ", ".join(dict.fromkeys(map(reason_in_words, unusable.reason, unusable.part))),
                 "html": html if self._inline else "",
             }
 

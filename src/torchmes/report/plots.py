@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from torchmes.corpus.recording import Recording
 from torchmes.events import Events
-from torchmes.face.regions import CROP_PX, MOVING, PATCH_PD, PX_PER_PD, REGION_NAMES
+from torchmes.face.regions import CROP_PX, EXPRESSIVE, MOVING, PATCH_PD, PX_PER_PD, REGION_NAMES
 from torchmes.features.named import Features, named_features
+from torchmes.intensity.event_regions import EYE_REGIONS, HALF_OF_REGION, halves_in, part_of, regions_in, with_lids
+from torchmes.motion.batch import Batch
 from torchmes.motion.record import Motion
+from torchmes.motion.visibility import visibility
 from torchmes.report.clips import ClipCache
 from torchmes.report.svg import Figure, chart, figure, jpeg_image, tag
 from torchmes.report.timeline import timeline
@@ -29,12 +33,25 @@ _CLIP_FRAMES = 14
 _SLOWED, _LEAST_LOOP_S = 2, 1.2
 _LONGEST_ARROW_PX = 20
 _CURVES_SHOWN = 3
+_BLINK_RATIO = 3  # times a lid event's own peak; by eye, the most that leaves the event legible in its chart
+
+
+def _without_blinks(curve: np.ndarray, during: np.ndarray) -> np.ndarray:
+    """An eye's curve, with gaps where a blink beside the event would dwarf it."""
+    own_peak = np.nanmax(np.abs(curve[during]), initial=0)
+    return np.where(np.abs(curve) > _BLINK_RATIO * own_peak, np.nan, curve)
 
 
 class Plots:
-    """`source` is the video file or frame folder; only `regions` and `clip` need it.
+    """The plots of one video.
 
-    With the `settings` of a paper preset, M-patterns are the paper's curves, and otherwise flow less head motion.
+    Args:
+        motion: The video's.
+        source: The video file or frame folder; only `regions` and `clip` need it.
+        settings: With those of a paper preset, M-patterns are the paper's curves, and otherwise flow less head motion.
+        named: The motion's `named_features`, if they are at hand.
+        halves: Its `Visibility.halves`, if they are at hand.
+        clips: Where face crops are kept between runs.
     """
 
     def __init__(
@@ -44,19 +61,25 @@ class Plots:
         *,
         settings: Settings | None = None,
         named: Features | None = None,
+        halves: Tensor | None = None,
         clips: ClipCache | None = None,
     ) -> None:
         if isinstance(source, str | Path):
             source = Recording(motion.video, Path(source), motion.fps)
         self.motion, self._recording, self._clips = motion, source, clips or ClipCache()
-        self._named = {
-            name: values.cpu().numpy() for name, values in (named or named_features(motion, settings)).items()
-        }
+        named = named or named_features(motion, settings)
+        self._named = {name: values.cpu().numpy() for name, values in named.items()}
+        self._displacement = with_lids(named["displacement"], motion).cpu().numpy()
+        if halves is None:
+            halves = visibility(Batch([motion.to("cpu")])).halves
+        self._half_seen = halves.cpu().numpy() == 0  # (T, 2)
         self._paper = settings is not None and settings.spotter == "paper"
         self._time_s, self._usable = self._named["time_s"], self._named["usable"]
 
     def timeline(self, events: Events, labels: pd.DataFrame | None = None, *, anchor: str = "") -> Figure:
-        activity = np.where(self._usable, np.linalg.norm(self._named["local"][:, 0, MOVING], axis=-1).max(1), np.nan)
+        speed = np.linalg.norm(self._named["local"][:, 0, MOVING], axis=-1)
+        seen = self._half_seen[:, HALF_OF_REGION[MOVING]]
+        activity = np.where(self._usable, speed.max(1, where=seen, initial=0), np.nan)
         states = np.where(self._usable, self._named["states"][:, 0], len(_STATE_COLOURS))
         labels = None if labels is None else labels[labels.video == self.motion.video]
         return timeline(
@@ -88,11 +111,9 @@ class Plots:
     def m_pattern(self, event: Any) -> Figure:
         lag = min(int(event.kind == "macro"), len(self.motion.lags) - 1)
         rows = self._around(event, self.motion.lags[lag])
-        sizes = (
-            self._named["m_pattern"][rows, lag]
-            if self._paper
-            else np.linalg.norm(self._named["local"][rows, lag], axis=-1)
-        )
+        sizes = np.linalg.norm(self._named["local"][rows, lag], axis=-1)
+        if self._paper:  # its curves leave out the eyes and the cheeks
+            sizes[:, EXPRESSIVE] = self._named["m_pattern"][rows, lag]
         sizes = np.where(self.motion.paired.cpu().numpy()[rows, lag, None], sizes, np.nan)
         title = f"M-pattern: flow over {self.motion.lags[lag] / self.motion.rate_hz:.2f} s, in pupil distances"
         return self._chart(title, event, rows, {region: sizes[:, region] for region in self._regions_of(event)})
@@ -116,24 +137,31 @@ class Plots:
         return int(first), int(last)
 
     def _around(self, event: Any, lag: int) -> np.ndarray:
-        """The event's rows, and the usable ones on both sides that its M-pattern reaches."""
+        """The event's rows, and those on both sides that its M-pattern reaches while its part of the face is seen."""
         first, last = self._rows(event)
         rows = np.arange(max(first - lag, 0), min(last + 2 * lag, len(self.motion)))
-        breaks = rows[~self._usable[rows]]
+        own_halves = halves_in(part_of(event.regions))
+        breaks = rows[~self._half_seen[rows][:, own_halves].all(1)]
         return rows[
             (rows > breaks[breaks < first].max(initial=-1))
             & (rows < breaks[breaks > last].min(initial=len(self.motion)))
         ]
 
     def _from_rest(self, event: Any, rows: np.ndarray) -> np.ndarray:
-        displacement = self._named["displacement"]
-        return displacement[rows] - displacement[self._rows(event)[event.extent == "start not seen"]]
+        first, last = self._rows(event)
+        rest = last if event.extent == "start not seen" else first
+        return self._displacement[rows] - self._displacement[rest]
 
     def _regions_of(self, event: Any) -> list[int]:
-        return [REGION_NAMES.index(name) for name in event.regions.split()]
+        return regions_in(event.regions)
 
     def _chart(self, title: str, event: Any, rows: np.ndarray, curves: dict[int, np.ndarray]) -> Figure:
-        shown = {REGION_NAMES[region].replace("_", " "): curves[region] for region in list(curves)[:_CURVES_SHOWN]}
+        first, last = self._rows(event)
+        during = (rows >= first) & (rows <= last)
+        shown = {}
+        for region, curve in list(curves.items())[:_CURVES_SHOWN]:
+            name = REGION_NAMES[region].replace("_", " ")
+            shown[name] = _without_blinks(curve, during) if region in EYE_REGIONS else curve
         return chart(title, self._time_s[rows], shown, span_s=(event.onset_s, event.apex_s, event.offset_s))
 
     def _regions(self, still: bytes) -> Figure:
