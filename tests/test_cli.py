@@ -20,10 +20,12 @@ def test_the_command_writes_what_the_api_returns(clip, store, tmp_path):
     result = run("spot", clip, "--out", tmp_path, "--store", store)
     assert result.status == 0 and "brows up" in result.out and "1 micro, 1 macro" in result.out
     assert (tmp_path / "events.csv").read_text().startswith(HEADER)
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "events.csv"), torchmes.spot(clip, store=store).table)
+    written = pd.read_csv(tmp_path / "events.csv", keep_default_na=False)
+    pd.testing.assert_frame_equal(written, torchmes.spot(clip, store=store).table)
+    assert (tmp_path / "speech.csv").read_text() == "video,onset,offset,onset_s,offset_s,face\n"
     record = json.loads((tmp_path / "run.json").read_text())
     assert (record["format"], record["torchmes"], record["settings"]["extraction"]["flow"]) == (
-        1,
+        2,
         torchmes.__version__,
         "tvl1",
     )

@@ -8,7 +8,7 @@ import pandas as pd
 import pympi
 import pytest
 import torch
-from support import CLIP, run
+from support import CLIP, made_up_events, run
 
 import torchmes
 from torchmes.events import Events
@@ -125,3 +125,20 @@ def test_later_runs_keep_edited_annotations_and_the_events_record(clip, store, t
     run("extract", *options)
     assert json.loads((tmp_path / "run.json").read_text())["command"] == "spot"
     assert (tmp_path / "run-extract.json").exists()
+
+
+def test_elan_has_speech_parts_and_each_events_action_units(tmp_path):
+    write_elan(tmp_path / "a.eaf", made_up_events(), frame_s=1 / 30)
+    document = pympi.Eaf(str(tmp_path / "a.eaf"))
+    tiers = {name: sorted(document.get_annotation_data_for_tier(name)) for name in document.get_tier_names()}
+    assert {name: [text for *_, text in annotations] for name, annotations in tiers.items()} == {
+        "micro": ["upper lids up", "left mouth corner outward", "chin up"],
+        "action units of micro": ["AU5", "L14"],
+        "macro": ["mouth corners up"],
+        "action units of macro": ["AU6 AU12"],
+        "macro 2": ["inner brows up"],
+        "action units of macro 2": ["AU1"],
+        "unusable": ["face covered (lower face)", "cut or jump", "face covered (upper face)"],
+        "speech": ["speech"],
+    }
+    assert tiers["speech"][0][:2] == (1500, 3033)

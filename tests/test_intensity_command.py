@@ -53,7 +53,7 @@ def test_a_bu4dfe_root(tmp_path):
     assert len([ElementTree.parse(path) for path in out.rglob("*.svg")]) == 11
 
     assert run("intensity", folder, "--no-plots", "--out", out).status == 0
-    assert not list(out.rglob("*.svg")) and json.loads((out / "run.json").read_text())["format"] == 1
+    assert not list(out.rglob("*.svg")) and json.loads((out / "run.json").read_text())["format"] == 2
 
 
 def test_an_mmi_root(clip, tmp_path):

@@ -10,7 +10,7 @@ from typing import Any, TypedDict, Unpack
 import pandas as pd
 import torch
 
-from torchmes.corpus.inputs import find_corpus
+from torchmes.corpus.inputs import Corpus, find_corpus
 from torchmes.corpus.labels import Labels
 from torchmes.corpus.runner import Failure, Resources, extract_all
 from torchmes.devices import devices
@@ -64,17 +64,16 @@ def _loaded(options: Options) -> tuple[Settings, Learned | None]:
     )
 
 
-def _motions(
-    paths: Sequence[AnyPath], settings: Settings, options: Options, *, only_one: bool = False
-) -> Iterator[Motion]:
-    corpus = find_corpus(
+def _corpus(paths: Sequence[AnyPath], settings: Settings, options: Options) -> Corpus:
+    return find_corpus(
         list(map(Path, paths)),
         fps=options.get("fps"),
         folder_fps=settings.folder_fps,
         landmarks=_path(options.get("landmarks")),
     )
-    if only_one and len(corpus.recordings) > 1:
-        raise InputError(f"{paths[0]}: holds {len(corpus.recordings)} videos; use torchmes.extract_many")
+
+
+def _motions(corpus: Corpus, settings: Settings, options: Options) -> Iterator[Motion]:
     resources = Resources(
         devices(options.get("device", "auto")), store=_path(options.get("store")), weights=_path(options.get("weights"))
     )
@@ -94,13 +93,18 @@ def _listed(source: Any) -> list[Any]:
 
 def extract(source: AnyPath, **options: Unpack[Options]) -> Motion:
     """The `Motion` of one video file or folder of frames."""
-    (motion,) = _motions([source], _loaded(options)[0], options, only_one=True)
+    settings, _ = _loaded(options)
+    corpus = _corpus([source], settings, options)
+    if len(corpus.recordings) > 1:
+        raise InputError(f"{source}: holds {len(corpus.recordings)} videos; use torchmes.extract_many")
+    (motion,) = _motions(corpus, settings, options)
     return motion
 
 
 def extract_many(source: AnyPath | Sequence[AnyPath], **options: Unpack[Options]) -> dict[str, Motion]:
     """Each video's `Motion` by name, for a corpus or a list of inputs."""
-    motions = _motions(_listed(source), _loaded(options)[0], options)
+    settings, _ = _loaded(options)
+    motions = _motions(_corpus(_listed(source), settings, options), settings, options)
     return {motion.video: motion for motion in sorted(motions, key=lambda motion: motion.video)}
 
 
@@ -117,13 +121,17 @@ def spot(
         other := next((one for one in motions if one.settings != settings.extraction), None)
     ):
         warnings.warn(f"{other.video} keeps the settings it was extracted with; give these to extract", stacklevel=2)
+    subjects: Mapping[str, str] = {}
     if paths := [one for one in sources if not isinstance(one, Motion)]:
-        motions += _motions(paths, settings, options)
+        corpus = _corpus(paths, settings, options)
+        subjects = corpus.subjects
+        motions += _motions(corpus, settings, options)
     elif unused := options.keys() & {"fps", "landmarks"}:
         raise SettingsError(f"{min(unused)} cannot change a Motion; give it to extract")
     if twice := [name for name, count in Counter(one.video for one in motions).items() if count > 1]:
         raise InputError(f"two inputs are named {twice[0]!r}; rename one with dataclasses.replace(motion, video=...)")
-    return spot_motions(motions, settings, device=devices(options.get("device", "auto"))[0], learned=learned)
+    events = spot_motions(motions, settings, device=devices(options.get("device", "auto"))[0], learned=learned)
+    return events.with_subjects(subjects)
 
 
 def score(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 SOME_FAILED = 3
 _EVENTS_SHOWN = 20
+_EVENT_COLUMNS_SHOWN = "video kind onset offset onset_s offset_s score face action_units movement"
 
 
 def printable(text: object) -> str:
@@ -62,22 +63,41 @@ def exit_on_failures(failures: Mapping[str, str], *, done: int) -> None:
         raise typer.Exit(SOME_FAILED if done else 1)
 
 
+def _show_rows(table: "pd.DataFrame", title: str = "", *, with_faces: bool) -> None:
+    """Print a table of events or stretches, unless it is empty or too long to take in."""
+    if 0 < len(table) <= _EVENTS_SHOWN:
+        shown = table if with_faces else table.drop(columns="face")
+        show_table(shown.round(2), title)
+
+
+def _counts(results: "Results") -> str:
+    events = results.events
+    micro = int((events.table.kind == "micro").sum())
+    counts = f"{micro} micro, {len(events) - micro} macro, {len(events.unusable)} unusable stretch(es)"
+    return f"{counts}, {len(events.speech)} of speech" if results.speech_sought else counts
+
+
 def show_results(results: "Results", out: "Path", *, list_events: bool = True) -> None:
+    """Print a run's summary and notes, and exit if any input failed.
+
+    Args:
+        results: The run's.
+        out: The folder that it wrote.
+        list_events: Whether the events are listed, if they are few.
+    """
     if results.inputs:
-        events, unusable = results.events.table, results.events.unusable
-        if list_events and 0 < len(events) <= _EVENTS_SHOWN:
-            show_table(
-                events[["video", "kind", "onset", "offset", "onset_s", "offset_s", "score", "movement"]].round(2)
-            )
-        if 0 < len(unusable) <= _EVENTS_SHOWN:
-            show_table(unusable.round(2), "Could not be analysed")
+        events = results.events
+        if list_events:
+            _show_rows(events.table[_EVENT_COLUMNS_SHOWN.split()], with_faces=events.several_faces)
+        _show_rows(events.speech, "Speech", with_faces=events.several_faces)
+        _show_rows(events.unusable, "Could not be analysed", with_faces=events.several_faces)
         for title, table in results.score_tables().items():
             if not title.startswith("Per "):
                 show_table(table, title)
-        micro = int((events.kind == "micro").sum())
-        files = [name for name in ("events.csv", "unusable.csv", "scores.csv", "report.html") if (out / name).exists()]
-        counts = f"{micro} micro, {len(events) - micro} macro, {len(unusable)} unusable stretch(es)"
-        print(f"\n{counts} in {len(results.inputs)} recording(s).")
+        speech = ["speech.csv"] if results.speech_sought else []
+        names = ("events.csv", "unusable.csv", *speech, "scores.csv", "report.html")
+        files = [name for name in names if (out / name).exists()]
+        print(f"\n{_counts(results)} in {len(results.inputs)} recording(s).")
         print(f"Wrote {', '.join(files)} in {printable(out)}")
     for note in results.notes:
         complain("note", note)

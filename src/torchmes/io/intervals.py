@@ -50,7 +50,8 @@ def intervals_of(table: Table) -> pd.DataFrame:
         intervals["apex"] = apex.where(apex.between(intervals.onset, intervals.offset)).round().astype("Int64")
     if units := table.find("action_units") or table.find("actions"):
         intervals["action_units"] = table.text(units)
-    if table.find("subject"):
+    # A run that knew no subjects leaves the column blank. That must not replace the subjects that a dataset gives.
+    if table.find("subject") and (table.text("subject") != "").any():
         subjects = table.names("subject")
         known = subjects.mask(subjects == "").groupby(intervals.video).transform("first")
         table.refuse((subjects != "") & (subjects != known), "subject", "differs from an earlier row of that video")

@@ -10,8 +10,9 @@ from torchmes.io.files import write_text
 RUN_FILE = "run.json"
 OWN_PICTURES = ("report", "clips")
 """The folder of a report's clips, which must not be taken for a folder of frames."""
-FORMAT_VERSION = 1
-"""Of `run.json`, and of the tables beside it."""
+FORMAT_VERSION = 2
+"""Of `run.json`, and of the tables beside it. Format 2 added `speech.csv`, `COLUMN_DEFAULTS` and overlapping events."""
+READABLE_FORMATS = range(1, FORMAT_VERSION + 1)
 
 
 def write_run_record(out: Path, command: str, *, of_events: bool = False, **content: Any) -> None:

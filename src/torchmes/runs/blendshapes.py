@@ -56,7 +56,7 @@ def spot_logs(
 ) -> Results:
     """Spot, score if there are labels, and write `out`. `neutral` may be a folder with a file named like each log."""
     check_writable(out)
-    results, parts, tables = Results(notes=list(corpus.notes)), [], []
+    results, parts, tables = Results(notes=list(corpus.notes), speech_sought=False), [], []
     page = Report(out, videos=len(corpus.recordings)) if report else None
     shown, subjects = None, dict(corpus.subjects)
     if stimuli:
@@ -91,7 +91,7 @@ def spot_logs(
             labels = corpus.labels.within({one.name: log.frame_count}).table if corpus.labels else None
             page.add(log_section(spotted, None if labels is None else labels[labels.video == one.name], f"v{place}"))
     if results.inputs:
-        results.events = Events.joined(parts)
+        results.events = Events.joined(parts).with_subjects(subjects)
         if corpus.labels:
             results.score(corpus.labels, subjects)
         write_table(out / CANDIDATES_FILE, pd.concat(tables))

@@ -14,6 +14,7 @@ from torchmes.corpus.runner import Resources
 from torchmes.errors import InputError, SettingsError
 from torchmes.evaluation.breakdown import breakdown
 from torchmes.evaluation.paired import paired_differences
+from torchmes.events import Events
 from torchmes.io.files import check_writable, file_name
 from torchmes.io.run_record import write_run_record
 from torchmes.io.tables import write_table
@@ -85,7 +86,8 @@ def compare_methods(
             fitter = Fitter(recipes[name], experiment.training, experiment.extraction, resources, told)
             own = folds if recipes[name].needs_labels else [Fold([], list(test.motions))]
             result.predicted[name] = by_recipe(fitter, train, test, own, out / "folds" / file_name(name, ""))
-        write_table(out / "events" / file_name(name, ".csv"), result.predicted[name].events)
+        events = Events(result.predicted[name].events).with_subjects(test.corpus.subjects)
+        write_table(out / "events" / file_name(name, ".csv"), events.table)
 
     result.analysed = len({*test.motions.values(), *train.motions.values()})
     for name in (*_TABLE_FILES, *REPORT_FILES):  # an earlier run's scores must not pass for this one's

@@ -36,7 +36,7 @@ from torchmes.io.files import check_writable, file_name, write_bytes
 from torchmes.io.intervals import named_like
 from torchmes.io.landmark_labels import PHASES, read_curves, read_emotions, read_mmi_markers, read_units
 from torchmes.io.landmarks import Landmarks, read_landmarks
-from torchmes.io.run_record import FORMAT_VERSION, RUN_FILE, write_run_record
+from torchmes.io.run_record import RUN_FILE, write_run_record
 from torchmes.io.tables import write_table
 from torchmes.report.intensity import alignment_plot, clusters_plot, sequence_plot, units_plot
 from torchmes.report.svg import Figure
@@ -44,6 +44,7 @@ from torchmes.settings import as_dict
 
 TRUTH_SHAPES = ("triangle", "trapezoid")
 MAX_RUN_COORDINATES = 250_000_000
+_ALIGNED_FORMAT = 1  # of aligned.safetensors; raise it when that file's layout changes
 _LEAST_FRAMES = 3
 _FAINT_RADII = 0.03
 
@@ -299,7 +300,7 @@ def _align(run: IntensityRun, out: Path, settings: IntensitySettings, plots: boo
     run.summaries["Alignment error (Eq. 7)"] = pd.DataFrame(errors, columns=["method", "mse"])
     tensors = {"points": ours.points, "responses": ours.responses, "template": ours.template}
     tensors["frames"] = torch.from_numpy(aligned_frames(run.takes, ours))
-    metadata = {"format": str(FORMAT_VERSION), "videos": json.dumps([take.video for take in run.takes])}
+    metadata = {"format": str(_ALIGNED_FORMAT), "videos": json.dumps([take.video for take in run.takes])}
     stored = {name: values.cpu().contiguous() for name, values in tensors.items()}
     run.save(out, "aligned.safetensors", safetensors.torch.save(stored, metadata))
     if plots:

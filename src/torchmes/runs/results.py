@@ -13,6 +13,7 @@ from torchmes.events import Events
 from torchmes.io.exports import write_elan, write_megc
 from torchmes.io.files import file_name
 from torchmes.io.run_record import RUN_FILE, write_run_record
+from torchmes.io.stretches import SPEECH_FILE, UNUSABLE_FILE, remove_speech
 from torchmes.io.tables import write_table
 from torchmes.report.page import Report, remove_pages
 
@@ -28,6 +29,8 @@ class Results:
     notes: list[str] = field(default_factory=list)
     labels: Labels | None = None
     scores: pd.DataFrame | None = None
+    speech_sought: bool = True
+    """False for a run that does not look for speech, and so cannot say that there was none."""
 
     def use_labels(self, labels: Labels) -> Labels:
         """Fit labels to the videos' lengths, and note every repair."""
@@ -75,7 +78,11 @@ class Results:
         ):
             self.notes.append(f"{name} is from an earlier run, and may not match these events")
         write_table(out / "events.csv", self.events.table)
-        write_table(out / "unusable.csv", self.events.unusable)
+        write_table(out / UNUSABLE_FILE, self.events.unusable)
+        if self.speech_sought:
+            write_table(out / SPEECH_FILE, self.events.speech)
+        else:
+            remove_speech(out)
         if self.scores is None:
             (out / "scores.csv").unlink(missing_ok=True)
         else:
@@ -90,7 +97,7 @@ class Results:
             path = out / "elan" / file_name(video, ".eaf")
             if path.exists() and (saved := path.stat().st_mtime) > last_run:
                 path.rename(path.with_suffix(f".edited-{saved:.0f}.eaf"))
-            write_elan(path, events, frame_s=1 / facts["fps"], media=media)
+            write_elan(path, events, frame_s=1 / facts["fps"], media=media, speech_sought=self.speech_sought)
         if report:
             report.finish(method=method, failures=self.failures, notes=self.notes, tables=self.score_tables())
         else:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from torch import Tensor
 
 from torchmes.corpus.inputs import Corpus
 from torchmes.corpus.runner import Resources
@@ -63,12 +64,12 @@ def spot_corpus(
     clips = ClipCache(out.joinpath(*OWN_PICTURES))
     anchors = {video: f"v{place}" for place, video in enumerate(recordings)}
 
-    def describe(own: dict[str, Events], motion: Motion, named: Features) -> None:
+    def describe(own: dict[str, Events], motion: Motion, named: Features, halves: Tensor) -> None:
         if "curves" in exports:
             write_table(out / "curves" / file_name(motion.video, ".csv"), curves_table(named))
         if page:
             labels = corpus.labels.within({motion.video: motion.frame_count}).table if corpus.labels else None
-            plots = Plots(motion, recordings[motion.video], settings=settings, named=named, clips=clips)
+            plots = Plots(motion, recordings[motion.video], settings=settings, named=named, halves=halves, clips=clips)
             page.add(_section(plots, own[motion.video], labels, anchors[motion.video], intensity))
 
     def spot(batch: Batch) -> Events:
@@ -76,12 +77,14 @@ def spot_corpus(
         events = spotter.events(settings, learned)
         if page or "curves" in exports:
             own = events.by_video(motion.video for motion in batch.motions)
-            list(describers.map(partial(describe, own), batch.motions, features_of(spotter, settings)))
+            halves = spotter.visibility.halves.split([len(motion) for motion in batch.motions])
+            list(describers.map(partial(describe, own), batch.motions, features_of(spotter, settings), halves))
         return events
 
     motions = extract_noted(corpus, settings.extraction, resources, results)
     with ThreadPoolExecutor(resources.cores) as describers:
         results.events = Events.joined(map_batches(spot, motions, resources.devices[0]))
+    results.events = results.events.with_subjects(corpus.subjects)
     if results.inputs:
         if corpus.labels:
             results.score(corpus.labels, corpus.subjects)

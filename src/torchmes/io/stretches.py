@@ -1,0 +1,49 @@
+"""A run's tables of stretches: `unusable.csv` and `speech.csv`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from torchmes.events import COLUMN_DEFAULTS, PARTS, SPEECH_COLUMNS, completed, empty_table
+from torchmes.io.tables import csv_text, read_table
+
+UNUSABLE_FILE, SPEECH_FILE = "unusable.csv", "speech.csv"
+
+
+def read_stretches(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
+    """A table of any format so far. It has no rows if there is no such file.
+
+    Args:
+        path: The file.
+        columns: `UNUSABLE_COLUMNS` or `SPEECH_COLUMNS`.
+    """
+    if not path.exists():
+        return empty_table(columns)
+    table = read_table(path, required=[name for name in columns if name not in COLUMN_DEFAULTS])
+    cells = {}
+    for name in filter(table.find, columns):
+        if columns[name] == "str":
+            cells[name] = table.names(name)
+        else:
+            cells[name] = table.numbers(name)
+            table.refuse(cells[name].isna(), name, "is not a number")
+    if "part" in cells:
+        table.refuse(~cells["part"].isin(PARTS), "part", f"is not one of {', '.join(PARTS)}")
+    return completed(pd.DataFrame(cells).reset_index(drop=True), columns)
+
+
+def remove_speech(out: Path) -> None:
+    """Remove the speech of an earlier run. A file of that name with other columns is the user's, and stays.
+
+    Args:
+        out: The run's folder.
+    """
+    path = out / SPEECH_FILE
+    if not path.is_file():
+        return
+    our_header = csv_text(empty_table(SPEECH_COLUMNS)).encode()
+    with path.open("rb") as file:
+        header = file.read(len(our_header))
+    if header == our_header:
+        path.unlink()
