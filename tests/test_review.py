@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from support import run
+from support import ROOT, made_up_events, run
 
 from torchmes.blendshapes import CHANNELS
 from torchmes.blendshapes.planted import plant, resting_log
 from torchmes.corpus.inputs import find_corpus
 from torchmes.errors import SettingsError
 from torchmes.io.encode import write_video
+from torchmes.io.tables import write_table
+from torchmes.review.answers import Answer
 from torchmes.review.server import create_app, listen
 from torchmes.review.session import Session
 
@@ -86,7 +88,7 @@ def test_a_review_from_the_keyboard(out, opened):
 
     press(page, "s", "4", "a", "x", *["ArrowLeft"] * 8, "i", "m", "e", "Shift+ArrowLeft", "n", "Shift+E", "2")
     first, last = events.iloc[0], events.iloc[2]
-    assert labels(out).drop(columns=["video", "apex"]).to_numpy().tolist() == [
+    assert labels(out).drop(columns=["video", "apex", "action_units", "face", "subject"]).to_numpy().tolist() == [
         ["micro", first.onset, first.offset, "happiness", "4"],
         ["micro", last.apex - 38, last.apex - 29, "other", "2"],
         ["macro", last.apex - 8, last.offset, "anger", ""],
@@ -211,3 +213,82 @@ def test_missing_things_are_named(out, tmp_path):
     assert "neither a video nor" in run("review", out, "--stimulus", out / "events.csv").err
     shutil.copy(write_log(tmp_path / "longer.csv", seconds=11), tmp_path / f"{NAME}.csv")
     assert "has changed since" in client(out).get("/0/overview").json["error"]
+
+
+def test_a_folder_of_format_1_opens_whole(tmp_path, monkeypatch):
+    """`format_1` is what version 0.1.0 wrote for this log and two answers, with the log's path made relative."""
+    monkeypatch.chdir(tmp_path)
+    write_log(tmp_path / "log.csv")
+    out = shutil.copytree(ROOT / "tests/format_1", tmp_path / "out")
+    before = labels(out)
+    overview = client(out).get("/0/overview").json
+    assert [(item["verdict"], item["emotion"], item["action_units"], item["face"]) for item in overview["items"]] == [
+        ("accepted", "fear", "AU12", 1),
+        ("rejected", "fear", "AU12", 1),
+        ("", "", "AU12", 1),
+    ]
+    assert [(one["onset"], one["part"]) for one in overview["unusable"]] == [(200, "face")]
+    assert labels(out)[list(before)].equals(before)
+    assert json.loads(run("score", out / "events.csv", out / "review/labels.csv", "--json").out)["all"]["tp"] == 1
+
+    (out / "run.json").write_text((out / "run.json").read_text().replace('"format": 1', '"format": 3'))
+    assert "upgrade torchmes" in run("review", out).err
+
+
+@pytest.fixture
+def overlapping(clip, store, tmp_path):
+    """A video's run with made-up events, of which the second is a smile and the third a brow raise of its frames."""
+    assert run("spot", clip, "--store", store, "--workers", 0, "--no-report", "--out", tmp_path).status == 0
+    events = made_up_events().with_subjects({"clip": "007"})
+    for name, table in (("events", events.table), ("unusable", events.unusable), ("speech", events.speech)):
+        write_table(tmp_path / f"{name}.csv", table)
+    return tmp_path
+
+
+def test_each_overlapping_event_can_be_clicked_and_answered(overlapping, opened):
+    page, _ = opened(overlapping)
+    assert page.inner_text("#progress") == "0 of 5 answered"
+    assert page.inner_text("#stretches") == "Lower face not analysed: face covered."
+    width, chosen = page.locator("#timeline").bounding_box()["width"], []
+    for row in range(3):
+        page.locator("#timeline").click(position={"x": 12 + (width - 20) * 74 / 119, "y": 70 + 16 * row})
+        press(page)
+        chosen.append((page.inner_text("#units").split(" (")[0], page.inner_text("#suggested") == "happiness"))
+        press(page, "x" if row == 1 else "a")
+    assert [units for units, _ in chosen] == [
+        "AU6 cheek raiser, AU12 lip corner puller",
+        "AU1 inner brow raiser",
+        "L14 left dimpler",
+    ]
+    assert chosen[0][1] and not chosen[1][1]  # the smile suggests nothing for the brows above it
+    assert (overlapping / "review/labels.csv").read_text().splitlines()[1:] == [
+        "clip,macro,54,72,96,,,AU6 AU12,1,007",
+        "clip,micro,70,74,79,,,L14,1,007",
+    ]
+
+
+def test_an_answer_stays_with_its_half_of_the_face(overlapping):
+    page, table = client(overlapping), made_up_events().table
+    page.put("/0/answers", json=page.get("/0/overview").json["items"][2] | {"verdict": "accepted"})
+
+    def verdicts(events):
+        write_table(overlapping / "events.csv", events)
+        return sorted((item["action_units"], item["verdict"]) for item in Session(overlapping).items("clip"))
+
+    smile, brows = table[1:2], table[2:3]
+    assert verdicts(pd.concat([smile, brows.assign(onset=57)])) == [("AU1", "accepted"), ("AU6 AU12", "")]
+    assert verdicts(smile) == [("AU1", "accepted"), ("AU6 AU12", "")]
+    assert verdicts(pd.concat([brows, brows])) == [("AU1", ""), ("AU1", "accepted")]
+
+
+def test_answers_of_format_1_find_their_video_events(overlapping):
+    span = {"kind": "micro", "onset": 21, "apex": 26, "offset": 33}
+    Session(overlapping).answers.put("clip", "micro-21-33", Answer(id="micro-21-33", verdict="rejected", **span))
+    assert [item["verdict"] for item in Session(overlapping).items("clip")] == ["rejected", "", "", "", ""]
+
+
+def test_a_covered_half_shows_no_movement(overlapping):
+    window = client(overlapping).get("/0/window?onset=21&offset=33").json
+    covered = [10 <= first <= 40 for first, _ in window["rows"]]
+    peaks = {name: np.array(row)[covered].max() for name, row in zip(window["names"], window["heat"], strict=True)}
+    assert {name.split()[1] for name, peak in peaks.items() if peak} == {"brow"}

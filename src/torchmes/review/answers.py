@@ -11,14 +11,14 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from torchmes.blendshapes.emotions import CATEGORIES
 from torchmes.errors import InputError
-from torchmes.evaluation.matching import hitting_pairs, one_to_one
 from torchmes.io.files import write_text
 from torchmes.io.run_record import write_run_record
 from torchmes.io.tables import write_table
 
 REVIEW_FOLDER, ANSWERS_FILE, LABELS_FILE = "review", "answers.json", "labels.csv"
 FORMAT_VERSION = 1
-_LABEL_COLUMNS = ["video", "kind", "onset", "apex", "offset", "emotion", "intensity"]
+_LABEL_COLUMNS = ["video", "kind", "onset", "apex", "offset", "emotion", "intensity", "action_units", "face", "subject"]
+Part = Literal["face", "upper", "lower"]
 
 
 class Span(BaseModel):
@@ -34,13 +34,21 @@ class Span(BaseModel):
         return self
 
 
+class SpottedSpan(Span):
+    part: Part = "face"
+    """Where the event's regions lay, which tells it from another that overlaps it."""
+
+
 class Answer(Span):
     id: Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
     verdict: Literal["accepted", "rejected"]
     emotion: Annotated[str, Field(pattern=f"^({'|'.join(CATEGORIES)})?$")] = ""
     intensity: Annotated[int, Field(ge=1, le=5)] | None = None
-    found: Span | None = None
+    found: SpottedSpan | None = None
     """The event as it was spotted, by which a later run's event is recognised. None if the reviewer added it."""
+    action_units: str = ""
+    """The spotter's estimate. Like `face`, it is unknown for an event that the reviewer added."""
+    face: Annotated[int, Field(ge=1)] | None = None
 
 
 class Sheet(BaseModel):
@@ -49,6 +57,7 @@ class Sheet(BaseModel):
     video: str
     path: str
     frames: int
+    subject: str = ""
     answers: list[Answer] = []
 
 
@@ -58,9 +67,16 @@ class _Stored(BaseModel):
 
 
 class Answers:
-    """Every call reads the file anew, so what is on disk is the only state."""
+    """Every call reads the file anew, so what is on disk is the only state.
 
-    def __init__(self, out: Path, inputs: Mapping[str, Mapping[str, Any]]) -> None:
+    Args:
+        out: The run's folder.
+        inputs: Each recording's `path` and `frames`, by name.
+        subjects: By recording, where the run knows them.
+    """
+
+    def __init__(self, out: Path, inputs: Mapping[str, Mapping[str, Any]], subjects: Mapping[str, str] = {}) -> None:
+        self._subjects = subjects
         self.folder, self._inputs, self._lock = out / REVIEW_FOLDER, inputs, threading.Lock()
 
     def of(self, video: str) -> list[Answer]:
@@ -100,6 +116,7 @@ class Answers:
             if (sheet := sheets[video] or by_name.get((video, own["frames"]))) is None:
                 stored.sheets.append(sheet := Sheet(video=video, path=own["path"], frames=own["frames"]))
             sheet.video, sheet.path, result[video] = video, own["path"], sheet
+            sheet.subject = self._subjects.get(video, sheet.subject)
         return result
 
     def _write(self, stored: _Stored) -> None:
@@ -108,30 +125,13 @@ class Answers:
         write_text(self.folder / ANSWERS_FILE, stored.model_dump_json() + "\n")
         # Labels of a recording that has left the run stay, unless another recording now has its name.
         rows = [
-            {"video": sheet.video, **answer.model_dump()}
+            {"video": sheet.video, "subject": sheet.subject, **answer.model_dump()}
             for sheet in stored.sheets
             for answer in sheet.answers
             if answer.verdict == "accepted" and current.get(sheet.video, sheet) is sheet
         ]
-        labels = pd.DataFrame(rows, columns=_LABEL_COLUMNS).astype({"intensity": "Int64"})
+        labels = pd.DataFrame(rows, columns=_LABEL_COLUMNS).astype({"intensity": "Int64", "face": "Int64"})
         write_table(self.folder / LABELS_FILE, labels.sort_values(["video", "onset", "offset"]))
 
     def record(self) -> None:
         write_run_record(self.folder, "review", answers_format=FORMAT_VERSION)
-
-
-def merged(events: pd.DataFrame, answers: list[Answer]) -> list[dict[str, Any]]:
-    """One recording's events and answers as one list. An answer takes its event's place, and stays if that is gone."""
-    items: dict[str, dict[Any, Any]] = {}
-    for event in events.to_dict("records"):
-        span = {name: event[name] for name in Span.model_fields}
-        key = "{kind}-{onset}-{offset}".format(**span)
-        items[key] = {**event, "id": key, "found": span, "verdict": "", "emotion": "", "intensity": None}
-    own = {answer.id: items.pop(answer.id) for answer in answers if answer.id in items}
-    shifted, rest = [(one.id, one.found or one) for one in answers if one.id not in own], list(items)
-    if shifted and rest:
-        spans = pd.DataFrame([span.model_dump() for _, span in shifted])
-        pairs = hitting_pairs(pd.DataFrame(items.values()).assign(video=""), spans.assign(video=""))
-        own |= {shifted[answer][0]: items.pop(rest[event]) for answer, event in one_to_one(*pairs).items()}
-    answered = [own.get(answer.id, {}) | answer.model_dump() for answer in answers]
-    return sorted([*items.values(), *answered], key=lambda item: (item["onset"], item["offset"]))

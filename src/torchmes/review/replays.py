@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from torchmes.blendshapes.channels import CHANNELS, EXPRESSIVE, EYELIDS, observed
@@ -16,6 +17,7 @@ from torchmes.blendshapes.logs import read_log
 from torchmes.corpus.recording import Recording
 from torchmes.errors import InputError
 from torchmes.face.regions import MOVING, REGION_NAMES
+from torchmes.intensity.event_regions import EYE_REGIONS, HALF_OF_REGION, halves_in, own_regions
 from torchmes.motion.store import load_motion
 from torchmes.report.clips import ClipCache
 from torchmes.report.svg import thinned
@@ -23,6 +25,7 @@ from torchmes.report.svg import thinned
 _MARGIN_S = 0.6
 _MOST_SAMPLES, _MOST_CROPS, _HEATMAP_ROWS, _TIMELINE_POINTS = 2000, 60, 12, 1500
 _EVENTS_CUT_AHEAD = 24
+_HEATMAP_REGIONS = [*MOVING, *EYE_REGIONS]
 # What a region's movement stands for in a video: the channel, and the direction (right, down) in the crop.
 _ACTIONS: dict[str, dict[str, tuple[float, float]]] = {
     "brow_inner": {"InnerBrowRaiser": (0, -1), "BrowLowerer": (-0.5, 0.87)},
@@ -59,17 +62,27 @@ class Replay(ABC):
     def frame_at(self, time_s: float) -> int:
         return int(self.rows[min(int(np.searchsorted(self.time_s, time_s)), len(self.rows) - 1), 0])
 
-    def window(self, onset: int, offset: int, upcoming: Sequence[tuple[int, int]] = ()) -> dict[str, Any]:
-        """The samples around a span of frames. `upcoming` spans are likely to be asked for next."""
+    def window(
+        self, onset: int, offset: int, upcoming: Sequence[tuple[int, int]] = (), regions: str = ""
+    ) -> dict[str, Any]:
+        """The samples around a span of frames.
+
+        Args:
+            onset: The span's first frame.
+            offset: Its last.
+            upcoming: Spans that are likely to be asked for next.
+            regions: Those of the event there. The heatmap and the suggestion keep to its half of the face.
+        """
         at, (first, last) = self._around(onset, offset), self._sample(np.array((onset, offset)))
         signals = self.signals[at]
-        top = np.argsort(-np.ptp(signals, axis=0), kind="stable")[:_HEATMAP_ROWS]
+        by_change = np.argsort(-np.ptp(signals, axis=0), kind="stable")
+        top = by_change[self._own_signals(regions)[by_change]][:_HEATMAP_ROWS]
         return {
             "time_s": self.time_s[at].tolist(),
             "rows": self.rows[at].tolist(),
             "names": [self.names[place] for place in top],
             "heat": signals[:, top].T.astype(float).round(4).tolist(),
-            "suggested": suggested(self._pattern(first, last)[None])[0],
+            "suggested": suggested(self._pattern(first, last, regions)[None])[0],
         } | self._face(onset, offset, upcoming)
 
     def _sample(self, frames: np.ndarray) -> np.ndarray:
@@ -80,9 +93,13 @@ class Replay(ABC):
         start, stop = np.searchsorted(self.time_s, (first_s - _MARGIN_S, last_s + _MARGIN_S))
         return np.arange(start, stop, -(-(stop - start) // _MOST_SAMPLES))
 
+    def _own_signals(self, regions: str) -> np.ndarray:
+        """`(C,)` bool: the signals that may speak for an event with these regions. In a log, all do."""
+        return np.ones(len(self.names), bool)
+
     @abstractmethod
-    def _pattern(self, first: int, last: int) -> torch.Tensor:
-        """`(70,)`: how far each channel rises between two samples."""
+    def _pattern(self, first: int, last: int, regions: str) -> torch.Tensor:
+        """`(70,)`: how far each channel rises between two samples, for an event with these regions."""
 
     @abstractmethod
     def _face(self, onset: int, offset: int, upcoming: Sequence[tuple[int, int]]) -> dict[str, Any]:
@@ -100,7 +117,7 @@ class LogReplay(Replay):
         activity = log.values[:, seen].sub_(usual[seen]).amax(1).clamp_min(0)
         super().__init__(log.time_s, log.rows, names, log.values[:, shown].numpy(), activity.numpy())
 
-    def _pattern(self, first: int, last: int) -> torch.Tensor:
+    def _pattern(self, first: int, last: int, regions: str) -> torch.Tensor:
         during = self._log.values[first : last + 1]
         return (during.amax(0) - during[0].minimum(during[-1])) * EXPRESSIVE
 
@@ -110,19 +127,33 @@ class LogReplay(Replay):
 
 
 class VideoReplay(Replay):
-    def __init__(self, facts: Mapping[str, Any]) -> None:
+    """Flow counts as zero where its part of the face could not be analysed, so that a hand does not pass for a face.
+
+    Args:
+        facts: The video's entry among the inputs in `run.json`.
+        unusable: Its rows of `unusable.csv`.
+    """
+
+    def __init__(self, facts: Mapping[str, Any], unusable: pd.DataFrame) -> None:
         if not facts.get("motion"):
             raise InputError(f"{facts['path']}: its motion was not stored; spot it again")
         self._motion = motion = load_motion(facts["motion"])
         self._recording = Recording(motion.video, Path(facts["path"]), facts["given_fps"])
         self._flow, frames = motion.local[:, 0].float().nan_to_num().numpy(), motion.frame.numpy()
         self._strips: dict[tuple[int, int], bytes] = {}
-        speed = np.linalg.norm(self._flow[:, MOVING], axis=-1)
-        names = [REGION_NAMES[region].replace("_", " ") for region in MOVING]
-        super().__init__(motion.time_s.numpy(), np.stack((frames, frames), axis=1), names, speed, speed.max(1))
+        for onset, offset, part in zip(unusable.onset, unusable.offset, unusable.part, strict=True):
+            start, stop = np.searchsorted(frames, (onset, offset + 1))
+            self._flow[start:stop, halves_in(part)[HALF_OF_REGION]] = 0
+        speed = np.linalg.norm(self._flow, axis=-1)
+        names = [REGION_NAMES[region].replace("_", " ") for region in _HEATMAP_REGIONS]
+        rows = np.stack((frames, frames), axis=1)
+        super().__init__(motion.time_s.numpy(), rows, names, speed[:, _HEATMAP_REGIONS], speed[:, MOVING].max(1))
 
-    def _pattern(self, first: int, last: int) -> torch.Tensor:
-        moved = self._flow[first : last + 1].cumsum(0)
+    def _own_signals(self, regions: str) -> np.ndarray:
+        return own_regions(regions)[_HEATMAP_REGIONS]
+
+    def _pattern(self, first: int, last: int, regions: str) -> torch.Tensor:
+        moved = self._flow[first : last + 1].cumsum(0) * own_regions(regions)[:, None]
         peak, pattern = moved[np.square(moved[:, MOVING]).sum((1, 2)).argmax()], torch.zeros(len(CHANNELS))
         for region, actions in _ACTIONS.items():
             for side, outward in (("left", 1), ("right", -1)):

@@ -68,21 +68,23 @@ def create_app(session: Session, root: str) -> Flask:
     def overview(place: int) -> dict[str, Any]:
         video = video_at(place)
         with loading:
-            return session.replay(video).overview(session.items(video)) | {"stimulus": video in session.stimuli}
+            shown = session.replay(video).overview(session.items(video))
+        return shown | session.stretches(video) | {"stimulus": video in session.stimuli}
 
     @app.get(f"{root}<int:place>/window")
     def window(place: int) -> dict[str, Any]:
-        """Around the frames `onset` to `offset`, or around the second `at`."""
+        """Around the frames `onset` to `offset`, or around the second `at`. `regions` are those of the event there."""
         video, at_s = video_at(place), request.args.get("at", math.nan, float)
         onset, offset = (request.args.get(name, -1, int) for name in ("onset", "offset"))
+        regions = request.args.get("regions", "")
         with loading:
             replay = session.replay(video)
             if math.isfinite(at_s):
                 onset = offset = replay.frame_at(at_s)
             if not 0 <= onset <= offset < session.inputs[video]["frames"]:
                 abort(400)
-            later = session.events[(session.events.video == video) & (session.events.onset > onset)]
-            return replay.window(onset, offset, list(zip(later.onset, later.offset, strict=True)))
+            later = session.events[(session.events.video == video) & (session.events.onset >= onset)]
+            return replay.window(onset, offset, list(zip(later.onset, later.offset, strict=True)), regions)
 
     @app.get(f"{root}<int:place>/stimulus")
     def stimulus(place: int) -> Response:

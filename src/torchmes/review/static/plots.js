@@ -1,7 +1,11 @@
-// The timeline and the heatmap. Each draws itself, and returns the time that lies under an x.
+// The timeline and the heatmap. Each draws itself, and returns `timeAt`, which gives the time under an x.
 
 const KINDS = { micro: "#d55e00", macro: "#0072b2" }, INK = "#333";
 const MARKS = { accepted: "✓", rejected: "×" };
+const UNUSABLE = "#8884", SPEECH = "#009e73";
+// The timeline's layout, chosen by eye.
+const CURVE_PX = 54, SPEECH_PX = 4, ROW_PX = 16, AXIS_PX = 18, NARROWEST_PX = 3, SLACK_PX = 3, MARK_PX = 10, MOST_ROWS = 6;
+const HALVES_SHADED = { face: [0, 1], upper: [0, 0.5], lower: [0.5, 0.5] }; // top and height, as shares of the curve's
 
 function start(canvas, left, first_s, last_s) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight], span = Math.max(last_s - first_s, 1e-3);
@@ -16,25 +20,53 @@ function start(canvas, left, first_s, last_s) {
     pen.fillText(`${+(tick * step).toFixed(3)} s`, x(tick * step), height - 3);
   }
   const box = (colour, ...place) => { pen.fillStyle = colour; pen.fillRect(...place); };
-  return { pen, x, box, bottom: height - 18, timeAt: place => first_s + (place - left) / scale };
+  return { pen, x, box, bottom: height - AXIS_PX, timeAt: place => first_s + (place - left) / scale };
 }
 
+// Each item with the first row that is free at its onset, so that no event hides one that it overlaps.
+function inRows(items) {
+  const busyUntil = [];
+  return items.toSorted((a, b) => a.onset - b.onset || b.offset - a.offset).map(item => {
+    let row = busyUntil.findIndex(until => until < item.onset);
+    if (row < 0) row = busyUntil.length < MOST_ROWS ? busyUntil.length : busyUntil.indexOf(Math.min(...busyUntil));
+    busyUntil[row] = Math.max(busyUntil[row] ?? 0, item.offset);
+    return { item, row };
+  });
+}
+
+// It also returns `itemAt`: of the events under an x, the one whose row is nearest to y.
 export function drawTimeline(canvas, overview, chosen, cursor_s) {
+  const placed = inRows(overview.items), rows = placed.reduce((most, { row }) => Math.max(most, row + 1), 1);
+  const firstRow = CURVE_PX + SPEECH_PX + 4;
+  canvas.style.height = `${firstRow + rows * ROW_PX + AXIS_PX}px`;
   const { pen, x, box, bottom, timeAt } = start(canvas, 12, 0, overview.end_s);
-  const most = Math.max(...overview.activity, 1e-9), floor = bottom - 32;
-  pen.strokeStyle = INK;
-  overview.time_s.forEach((time, i) => pen.lineTo(x(time), floor - (floor - 4) * Math.sqrt(overview.activity[i] / most)));
-  pen.stroke();
-  // Micro-expressions go on top, as they may lie within a macro-expression.
-  for (const item of overview.items.toSorted((a, b) => (a.kind === "micro") - (b.kind === "micro"))) {
-    const left = x(item.onset_s), width = Math.max(x(item.offset_s) - left - 1, 3);
-    if (item === chosen) box("#e6b80044", left - 3, 0, width + 6, bottom);
-    box(item.verdict === "rejected" ? "#bbb" : KINDS[item.kind], left, floor + 4, width, 14);
-    pen.fillStyle = INK;
-    pen.fillText(MARKS[item.verdict] ?? "", left + width / 2, bottom - 2);
+  const across = one => ({ left: x(one.onset_s), width: Math.max(x(one.offset_s) - x(one.onset_s) - 1, NARROWEST_PX) });
+  for (const stretch of overview.unusable) {
+    const { left, width } = across(stretch), [top, height] = HALVES_SHADED[stretch.part];
+    box(UNUSABLE, left, top * CURVE_PX, width, height * CURVE_PX);
   }
-  box("#000", x(cursor_s), 0, 1, floor + 4);
-  return timeAt;
+  for (const { left, width } of overview.speech.map(across)) box(SPEECH, left, CURVE_PX + 2, width, SPEECH_PX);
+  const most = Math.max(...overview.activity, 1e-9);
+  pen.strokeStyle = INK;
+  overview.time_s.forEach((time, i) => pen.lineTo(x(time), CURVE_PX - (CURVE_PX - 4) * Math.sqrt(overview.activity[i] / most)));
+  pen.stroke();
+  const bars = placed.map(({ item, row }) => ({ item, top: firstRow + row * ROW_PX, ...across(item) }));
+  for (const { item, left, width } of bars) if (item === chosen) box("#e6b80044", left - SLACK_PX, 0, width + 2 * SLACK_PX, bottom);
+  for (const { item, top, left, width } of bars) {
+    box(item.verdict === "rejected" ? "#bbb" : KINDS[item.kind], left, top, width, ROW_PX - 2);
+    if (item === chosen) pen.strokeRect(left - 1, top - 1, width + 2, ROW_PX);
+    pen.fillStyle = width >= MARK_PX && item.verdict === "accepted" ? "#fff" : INK;
+    pen.fillText(MARKS[item.verdict] ?? "", left + width / 2, top + ROW_PX - 5);
+  }
+  box("#000", x(cursor_s), 0, 1, firstRow);
+
+  function itemAt(atX, atY) {
+    const under = bars.filter(({ left, width }) => left - SLACK_PX <= atX && atX <= left + width + SLACK_PX);
+    // Above the rows, the briefest event is the one that is hardest to hit otherwise.
+    const distance = ({ top }) => atY < firstRow ? 0 : Math.abs(top + ROW_PX / 2 - atY);
+    return under.sort((a, b) => distance(a) - distance(b) || a.width - b.width)[0]?.item;
+  }
+  return { timeAt, itemAt };
 }
 
 export function drawHeatmap(canvas, around, marks_s, cursor_s) {
@@ -57,5 +89,5 @@ export function drawHeatmap(canvas, around, marks_s, cursor_s) {
     if (name !== "apex") pen.fillText(name, x(time), top - 4);
   }
   box("#000", x(cursor_s) - 1, top, 2, bottom - top + 4);
-  return timeAt;
+  return { timeAt };
 }

@@ -5,7 +5,8 @@ import { drawHeatmap, drawTimeline } from "./plots.js";
 
 const $ = id => document.getElementById(id);
 const SLOW_SPEED = 0.25, NEW_EVENT_S = 0.3, FURTHEST_DRIFT_S = 0.15;
-const stimulus = $("stimulus"), timeAt = {};
+const UNSEEN = { face: "Not analysed", upper: "Upper face not analysed", lower: "Lower face not analysed" };
+const stimulus = $("stimulus"), drawn = {};
 let run, place = 0, overview, around, item, cursor_s = 0, playing = false, speed = 1, queue = Promise.resolve();
 
 async function ask(path, method = "GET", content) {
@@ -41,7 +42,7 @@ async function look(query) {
 }
 
 async function choose(next) {
-  await look(next ? { onset: next.onset, offset: next.offset } : { at: cursor_s });
+  await look(next ? { onset: next.onset, offset: next.offset, regions: next.regions ?? "" } : { at: cursor_s });
   item = next;
   if (item) item.suggested ??= around.suggested;
   cursor_s = item ? timeOf(item.apex) : around.time_s[sample()];
@@ -80,7 +81,7 @@ async function answer(changes, target = item) {
   await stored(`${place}/answers`, "PUT", next);
   item = Object.assign(target, next);
   if (!overview.items.includes(item)) overview.items.push(item);
-  overview.items.sort((a, b) => a.onset - b.onset);
+  overview.items.sort((a, b) => a.onset - b.onset || a.offset - b.offset);
 }
 
 // The mark that is set wins; the other two give way.
@@ -165,8 +166,8 @@ function followWithStimulus() {
 function showViews() {
   const at = sample(), face = $("face"), pen = face.getContext("2d"), { picture, weights } = around;
   const marks = ["onset", "apex", "offset"].filter(name => item && inView(item[name]));
-  timeAt.timeline = drawTimeline($("timeline"), overview, item, cursor_s);
-  timeAt.heatmap = drawHeatmap($("heatmap"), around, Object.fromEntries(marks.map(name => [name, timeOf(item[name])])), cursor_s);
+  drawn.timeline = drawTimeline($("timeline"), overview, item, cursor_s);
+  drawn.heatmap = drawHeatmap($("heatmap"), around, Object.fromEntries(marks.map(name => [name, timeOf(item[name])])), cursor_s);
   pen.reset();
   if (weights) drawFace(face, name => weights[name][at]);
   if (picture) {
@@ -174,6 +175,9 @@ function showViews() {
     pen.drawImage(picture, side * nearest(around.strip_s, cursor_s), 0, side, side, 0, 0, face.width, face.height);
   }
   $("cursor").textContent = `Cursor: frame ${around.rows[at][0]}, ${cursor_s.toFixed(2)} s.`;
+  const frame = around.rows[at][0], holdsCursor = one => one.onset <= frame && frame <= one.offset;
+  const unseen = overview.unusable.filter(holdsCursor).map(one => `${UNSEEN[one.part]}: ${one.reason}.`);
+  $("stretches").textContent = [...unseen, ...overview.speech.filter(holdsCursor).map(() => "Speech.")].join(" ");
   if (!stimulus.hidden) followWithStimulus();
 }
 
@@ -183,7 +187,9 @@ function show() {
   $("title").textContent = item
     ? `${items.indexOf(item) + 1}. ${item.kind}: ${item.movement ?? (item.found ? "from an earlier run" : "added")}`
     : around ? "No events. N adds one at the cursor." : "";
-  $("span").textContent = item ? `Frames ${item.onset}-${item.offset}, apex ${item.apex}.` : "";
+  const face = item?.face && items.some(one => one.face > 1) ? `Face ${item.face}. ` : "";
+  $("span").textContent = item ? `${face}Frames ${item.onset}-${item.offset}, apex ${item.apex}.` : "";
+  $("units").textContent = item?.units_in_words ? `${item.units_in_words} (estimated from movement).` : "";
   $("suggested").textContent = suggestion() || "none";
   for (const verdict of ["accepted", "rejected"]) pressed($(verdict), item?.verdict === verdict);
   for (const button of document.querySelectorAll("[data-field]")) {
@@ -202,10 +208,9 @@ function choices(row, field, values) {
   }
 }
 
-function clickTimeline(x) {
-  const time = timeAt.timeline(x), slack = timeAt.timeline(x + 3) - time, length = one => one.offset - one.onset;
-  const under = overview.items.filter(one => one.onset_s - slack <= time && time <= one.offset_s + slack);
-  return under.length ? choose(under.sort((a, b) => length(a) - length(b))[0]) : seek(time);
+function clickTimeline(x, y) {
+  const under = drawn.timeline.itemAt(x, y);
+  return under ? choose(under) : seek(drawn.timeline.timeAt(x));
 }
 
 addEventListener("keydown", event => {
@@ -217,8 +222,8 @@ addEventListener("keydown", event => {
 });
 addEventListener("resize", show);
 for (const button of document.querySelectorAll("[data-key]")) button.onclick = () => press(button.dataset.key);
-$("timeline").onclick = ({ offsetX }) => act(() => clickTimeline(offsetX));
-$("heatmap").onclick = ({ offsetX }) => act(() => seek(timeAt.heatmap(offsetX)));
+$("timeline").onclick = ({ offsetX, offsetY }) => act(() => clickTimeline(offsetX, offsetY));
+$("heatmap").onclick = ({ offsetX }) => act(() => seek(drawn.heatmap.timeAt(offsetX)));
 $("videos").onchange = ({ target: { value } }) => act(() => open(+value));
 stimulus.onloadedmetadata = show;
 stimulus.onerror = () => complain("This browser cannot play the stimulus video; convert it to MP4 or WebM.");
