@@ -1,13 +1,18 @@
 """Animating a portrait by a `Script`: the demo's, the tests' and the benchmarks' videos."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from importlib.metadata import distribution
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from torchmes.corpus.script import PULLS, Act, Script
+from torchmes.corpus.actions import PARTINGS, PULLS, Parting
+from torchmes.corpus.hand import Hand
+from torchmes.corpus.head import Head
+from torchmes.corpus.openings import Eye, Mouth, Placement
+from torchmes.corpus.script import Act, Script
 from torchmes.errors import NoFaceError
 from torchmes.face.boxes import to_cutout
 from torchmes.face.finder import face_finder
@@ -18,6 +23,8 @@ _BLINK_S, _BLINK_PD = 0.27, 0.11
 _NOD_S, _NOD_RADIANS = 0.7, 0.07
 _GLANCE_S, _GLANCE_PD = 0.9, 0.035
 _EYES = ([159, 145], [386, 374])
+_SOCKET_PD = (0.26, 0.13)  # half an eye's width and height, with its lids
+_CHEEKS = [50, 101, 205, 280, 330, 425]  # mesh points on bare skin, whose colour the hand takes
 
 
 def default_portrait() -> np.ndarray:
@@ -55,6 +62,31 @@ class Renderer:
         self._grid = np.stack(np.meshgrid(*axes), axis=-1).astype(np.float32)
         self._depth = self._smooth_depth()
         self._fields: dict[tuple[str, str], np.ndarray] = {}
+        self._face = Placement(self._mesh, _turn(self._roll) * self._pd, self._centre)
+
+    @cached_property
+    def _mouth(self) -> Mouth:
+        return Mouth(self._face, self._image.shape)
+
+    @cached_property
+    def _eyes(self) -> dict[str, Eye]:
+        return {side: Eye(self._face, self._image.shape, side) for side in ("left", "right")}
+
+    @cached_property
+    def _head(self) -> Head:
+        return Head(self._grid, self._mesh, -self._depth)
+
+    @cached_property
+    def _hand(self) -> Hand:
+        columns, rows = self._face.pixels(self._mesh[_CHEEKS, :2]).round().astype(int).T
+        return Hand(np.median(self._image[rows, columns], axis=0), self._pd)
+
+    @cached_property
+    def _off_eyes(self) -> np.ndarray:
+        """`(h, w, 1)`: 0 on the eyes, rising to 1 at the brows and cheeks."""
+        offsets = [(self._grid - self._mesh[lids, :2].mean(0)) / _SOCKET_PD for lids in _EYES]
+        nearest = np.min([(offset**2).sum(-1, keepdims=True) for offset in offsets], axis=0)
+        return (1 - np.exp(-0.5 * nearest)).astype(np.float32)
 
     def _bump(self, centre: np.ndarray, reach: float) -> np.ndarray:
         along_x, along_y = (
@@ -85,16 +117,27 @@ class Renderer:
             self._fields[action, side] = field / np.linalg.norm(field, axis=-1).max()
         return self._fields[action, side]
 
-    def picture(self, skin: np.ndarray, head: np.ndarray) -> np.ndarray:
-        """The portrait with its `skin` `(h, w, 2)` moved, under `head`: yaw, pitch, roll, zoom, x and y."""
+    def picture(
+        self, skin: np.ndarray, head: np.ndarray, *, portrait: np.ndarray | None = None, view: np.ndarray | None = None
+    ) -> np.ndarray:
+        """One RGB picture, before light and noise.
+
+        Args:
+            skin: `(h, w, 2)`: how far the skin has moved, in pupil distances.
+            head: Small movements of the head: yaw, pitch, roll, zoom, x and y.
+            portrait: Stands in for the scaled portrait, as when its mouth is open.
+            view: `(h, w, 2)`: the point of the frontal face that each part of the picture shows, after large movements.
+        """
+        portrait = self._image if portrait is None else portrait
+        view = self._grid if view is None else view
         yaw, pitch, roll, zoom, *shift = head.tolist()
-        unturned = (self._grid - np.array(shift, np.float32)) @ _turn(-roll) / (1 + zoom)
+        unturned = (view - np.array(shift, np.float32)) @ _turn(-roll) / (1 + zoom)
         moved = skin - self._depth[..., None] * np.array((yaw, pitch), np.float32)
         on_grid = (unturned * self._pd + np.array(self.size, np.float32) / 2) / _FIELD_STEP_PX - 0.5
         moved = cv2.remap(moved, on_grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         source = ((unturned - moved) @ _turn(self._roll) * self._pd + self._centre).astype(np.float32)
         dense = cv2.resize(source, self.size, interpolation=cv2.INTER_LINEAR)
-        return cv2.remap(self._image, dense, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(portrait, dense, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
     def frames(self, script: Script, fps: float = 30) -> Iterator[np.ndarray]:
         """RGB frames. Apart from sensor noise, a script shows the same at every rate."""
@@ -105,7 +148,8 @@ class Renderer:
         noise = (
             rng.normal(0, script.noise, (self.size[1] + 64, self.size[0] + 64, 1)).round().astype(np.int16).repeat(3, 2)
         )
-        acts = [*script.expressions, *(Act("blink", at, _BLINK_S, _BLINK_PD) for at in script.blinks_s)]
+        blinks = [Act("blink", at, _BLINK_S, _BLINK_PD) for at in script.blinks_s]
+        acts = [*script.expressions, *blinks, *script.eye_movements]
         irises = np.sum([self._bump(self._mesh[lids].mean(0), 0.06) for lids in _EYES], axis=0)[..., None] * np.array(
             (1, 0), np.float32
         )
@@ -113,17 +157,54 @@ class Renderer:
             skin = irises * float(
                 sum(Act("", at, _GLANCE_S, _GLANCE_PD, "held").strength(time_s) for at in script.glances_s)
             )
-            for act in acts:
-                if act.onset_s < time_s < act.onset_s + act.duration_s:
-                    skin += float(act.strength(time_s)) * self.field(act.action, act.side)
+            going_on = [act for act in acts if act.onset_s < time_s < act.onset_s + act.duration_s]
+            for act in going_on:
+                skin += float(act.strength(time_s)) * self._pull(act, script.firm_eyes)
+            jaw, lips, spread = sum((sentence.shape(time_s) for sentence in script.speech), np.zeros(3)).tolist()
+            if spread:
+                skin += spread * self.field("lip spread")
+            portrait = self._parted(going_on, time_s, Parting(lips=lips, jaw=jaw))
+
             waves = np.sin(2 * np.pi * rates * time_s + phases).sum(1) / 1.5
             nod = sum(Act("", at, _NOD_S, _NOD_RADIANS).strength(time_s) for at in script.nods_s)
-            lit = cv2.convertScaleAbs(
-                self.picture(skin, waves[:6] * reach + nod * np.array((0, 1, 0, 0, 0, 0.8))),
-                alpha=1 + script.flicker * waves[6],
-            )
+            head = waves[:6] * reach + nod * np.array((0, 1, 0, 0, 0, 0.8))
+            camera = sum((shake.shift(time_s) for shake in script.shakes), np.zeros(2))
+            picture = self.picture(skin, head, portrait=portrait, view=self._view(script, time_s, camera))
+            for cover in script.covers:
+                picture = self._hand.drawn(picture, cover, time_s, camera + head[4:])
+
+            lit = cv2.convertScaleAbs(picture, alpha=1 + script.flicker * waves[6])
             top, left = rng.integers(64, size=2)
             yield cv2.add(lit, noise[top : top + self.size[1], left : left + self.size[0]], dtype=cv2.CV_8U)
+
+    def _pull(self, act: Act, firm_eyes: bool) -> np.ndarray:
+        """`(h, w, 2)`: how an act moves the skin, per unit of its strength."""
+        if act.action in PARTINGS and act.action not in PULLS:
+            return np.zeros_like(self._grid)
+        field = self.field(act.action, act.side)
+        return field * self._off_eyes if firm_eyes and act.action != "blink" else field
+
+    def _parted(self, acts: list[Act], time_s: float, spoken: Parting) -> np.ndarray:
+        """The scaled portrait, with its lips, jaw and lids where `acts` and speech have them."""
+        parting_acts = [act for act in acts if act.action in PARTINGS]
+        if not parting_acts and not any(spoken):
+            return self._image
+
+        def total(sides: tuple[str, ...]) -> Parting:
+            moves = [act.strength(time_s) * np.array(PARTINGS[act.action]) for act in parting_acts if act.side in sides]
+            return Parting(*np.sum([spoken, *moves], axis=0).tolist())
+
+        portrait = self._image.copy()
+        self._mouth.draw(portrait, total(("both", "left", "right")))
+        for side, eye in self._eyes.items():
+            eye.draw(portrait, total(("both", side)))
+        return portrait
+
+    def _view(self, script: Script, time_s: float, camera: np.ndarray) -> np.ndarray:
+        """`(h, w, 2)`: the `view` of `picture`, under the script's turns and a shift by the `camera` `(2,)`."""
+        view = self._grid - camera.astype(np.float32)
+        pose = sum((turn.pose(time_s) for turn in script.turns), np.zeros(4))
+        return self._head.unturned(view, pose) if pose.any() else view
 
 
 def _turn(angle: float) -> np.ndarray:

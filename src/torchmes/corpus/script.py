@@ -6,28 +6,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from torchmes.corpus.actions import ACTIONS, Side
+from torchmes.corpus.behaviour import Cover, Shake, Speech, Turn
+
 Profile = Literal["smooth", "held", "snap", "linear"]
 PROFILES: tuple[Profile, ...] = ("smooth", "held", "snap", "linear")
 
-# Each pull is (mesh point, direction x, direction y, reach in pupil distances), for the picture's left half.
-PULLS: dict[str, tuple[tuple[int, float, float, float], ...]] = {
-    "brow raise": ((107, 0, -1, 0.2), (63, 0, -1, 0.2)),
-    "inner brow raise": ((107, 0.15, -1, 0.17),),
-    "outer brow raise": ((63, 0, -1, 0.2),),
-    "frown": ((55, 0.7, 0.7, 0.17), (66, 0.3, 0.4, 0.15)),
-    "smile": ((61, -0.75, -0.65, 0.2), (205, -0.2, -0.35, 0.22)),
-    "corner down": ((61, -0.2, 1, 0.16),),
-    "dimple": ((61, -1, -0.1, 0.14),),
-    "lip stretch": ((61, -0.9, 0.45, 0.2),),
-    "pucker": ((61, 1, 0, 0.17),),
-    "nose wrinkle": ((209, 0.1, -1, 0.17), (55, 0.1, 0.4, 0.13)),
-    "upper lip raise": ((37, 0, -1, 0.17),),
-    "cheek raise": ((101, 0, -1, 0.2),),
-    "chin raise": ((201, 0, -1, 0.22),),
-    "jaw drop": ((208, 0, 1, 0.26),),
-    "blink": ((159, 0, 1, 0.075), (158, 0, 1, 0.075), (160, 0, 1, 0.075)),
-}
-ACTIONS = tuple(name for name in PULLS if name != "blink")
+LONGEST_MICRO_S = 0.5  # the usual limit, as in CAS(ME)2 and SAMM
+_WAVER_HZ = (0.13, 0.31, 0.57)  # far slower than syllables, and in no simple ratio, so that no rhythm shows
 
 
 @dataclass(frozen=True)
@@ -39,20 +25,36 @@ class Act:
     duration_s: float
     amplitude_pd: float
     profile: Profile = "smooth"
-    side: Literal["both", "left", "right"] = "both"
+    side: Side = "both"
+    waver: float = 0.0
+    """The share of its amplitude by which the movement slowly sags and recovers."""
+    ramps_s: tuple[float, float] | None = None
+    """How long it takes to rise and to fall, if not as `profile` has it."""
 
     @property
     def rise_s(self) -> float:
+        if self.ramps_s:
+            return self.ramps_s[0]
         return {"held": min(0.3 * self.duration_s, 0.4), "snap": 0.25 * self.duration_s}.get(
             self.profile, 0.42 * self.duration_s
         )
 
+    @property
+    def fall_s(self) -> float:
+        if self.ramps_s:
+            return self.ramps_s[1]
+        return self.rise_s if self.profile == "held" else self.duration_s - self.rise_s
+
     def strength(self, time_s: float) -> float:
-        fall_s = self.rise_s if self.profile == "held" else self.duration_s - self.rise_s
+        """The movement at `time_s` of the script, in pupil distances."""
         elapsed = time_s - self.onset_s
-        ramp = min(max(min(elapsed / self.rise_s, (self.duration_s - elapsed) / fall_s), 0), 1)
+        ramp = min(max(min(elapsed / self.rise_s, (self.duration_s - elapsed) / self.fall_s), 0), 1)
         shapes = {"linear": ramp, "snap": ramp**1.5}
-        return self.amplitude_pd * shapes.get(self.profile, 0.5 - 0.5 * np.cos(np.pi * ramp))
+        steady = self.amplitude_pd * shapes.get(self.profile, 0.5 - 0.5 * np.cos(np.pi * ramp))
+        if not self.waver:
+            return steady
+        sag = np.mean(np.sin(np.pi * np.array(_WAVER_HZ) * (elapsed - self.rise_s)) ** 2)
+        return steady * (1 - self.waver * sag)
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,14 @@ class Script:
     noise: float = 2.0
     """In grey levels."""
     seed: int = 0
+    speech: tuple[Speech, ...] = ()
+    turns: tuple[Turn, ...] = ()
+    covers: tuple[Cover, ...] = ()
+    shakes: tuple[Shake, ...] = ()
+    eye_movements: tuple[Act, ...] = ()
+    """Acts that get no label: "look up", "look down" and "lids close"."""
+    firm_eyes: bool = False
+    """Keeps the eyes in their sockets as brows and cheeks move. Large movements need it."""
 
     @classmethod
     def random(cls, duration_s: float, *, seed: int = 0, actions: tuple[str, ...] = ACTIONS) -> "Script":
@@ -94,7 +104,7 @@ class Script:
         rows = [
             (
                 video,
-                "micro" if act.duration_s <= 0.5 else "macro",
+                "micro" if act.duration_s <= LONGEST_MICRO_S else "macro",
                 *(round((act.onset_s + elapsed) * fps) for elapsed in (0, act.rise_s, act.duration_s)),
                 act.action,
                 round(act.amplitude_pd, 4),
