@@ -7,27 +7,30 @@ from torchmes.action_units import ActionUnit, format_units
 from torchmes.face.regions import POINT_NAMES
 from torchmes.spotting.patterns import Moves, pattern_of, sides_of
 
+_Units = list[tuple[int, Moves]]
 # What each unit does to the skin, outward and up: its muscle's pull after the FACS manual, and what that drags along.
-_BROW_UNITS: dict[int, Moves] = {
-    1: {"brow_inner": (-0.1, 1), "brow_middle": (0, 0.5)},
-    2: {"brow_middle": (0, 0.6), "brow_outer": (0, 1)},
-    4: {"brow_inner": (-0.6, -0.8), "brow_middle": (-0.35, -0.55), "brow_outer": (-0.1, -0.2)},
-}
-_LID_UNITS: dict[int, Moves] = {5: {"upper_lid": (0, 1)}, 7: {"lower_lid": (0, 1), "upper_lid": (0, -0.2)}}
-_MOUTH_UNITS: dict[int, Moves] = {
-    6: {"cheek": (0, 1), "nose_wing": (0, 0.3)},
-    9: {"nose_wing": (0, 1), "cheek": (0, 0.4), "upper_lip": (0, 0.3)},
-    10: {"upper_lip": (0, 1), "nose_wing": (0, 0.35), "mouth_corner": (0, 0.2)},
-    12: {"mouth_corner": (0.65, 0.75), "cheek": (0.2, 0.2), "nose_wing": (0.1, 0.1), "upper_lip": (0, 0.2)},
-    14: {"mouth_corner": (1, 0.1)},
-    15: {"mouth_corner": (0.1, -1), "lower_lip": (0, -0.25), "upper_lip": (0, -0.15)},
-    17: {"chin": (0, 1), "lower_lip": (0, 0.9), "mouth_corner": (0, 0.15)},
-    18: {"mouth_corner": (-1, 0), "cheek": (-0.2, 0)},
-    20: {"mouth_corner": (0.9, -0.45)},
-    24: {"lower_lip": (0, 1), "upper_lip": (0, -0.7), "chin": (0, 0.3)},
-    25: {"lower_lip": (0, -1), "upper_lip": (0, 0.4), "chin": (0, -0.3)},
-    26: {"chin": (0, -1), "lower_lip": (0, -1), "mouth_corner": (-0.05, -0.3)},
-}
+_BROW_UNITS: _Units = [
+    (1, {"brow_inner": (-0.1, 1), "brow_middle": (0, 0.5)}),
+    (2, {"brow_middle": (0, 0.6), "brow_outer": (0, 1)}),
+    (4, {"brow_inner": (-0.6, -0.8), "brow_middle": (-0.3, -0.45)}),
+]
+_LID_UNITS: _Units = [(5, {"upper_lid": (0, 1)}), (7, {"lower_lid": (0, 1), "upper_lid": (0, -0.2)})]
+_MOUTH_UNITS: _Units = [
+    (6, {"cheek": (0, 1), "nose_wing": (0, 0.3)}),
+    (9, {"nose_wing": (0, 1), "cheek": (0, 0.4), "upper_lip": (0, 0.3)}),
+    (10, {"upper_lip": (0, 1), "nose_wing": (0, 0.35), "mouth_corner": (0, 0.2)}),
+    (12, {"mouth_corner": (0.65, 0.75), "cheek": (0.2, 0.2), "nose_wing": (0.1, 0.1), "upper_lip": (0, 0.2)}),
+    # With closed lips, a smile lifts the whole mouth.
+    (12, {"mouth_corner": (0.5, 0.85), "cheek": (0.2, 0.3), "upper_lip": (0, 0.3), "lower_lip": (0, 0.6), "chin": (0, 0.45)}),
+    (14, {"mouth_corner": (1, 0.1)}),
+    (15, {"mouth_corner": (0.1, -1), "lower_lip": (0, -0.25), "upper_lip": (0, -0.15)}),
+    (17, {"chin": (0, 1), "lower_lip": (0, 0.9), "mouth_corner": (0, 0.15)}),
+    (18, {"mouth_corner": (-1, 0), "cheek": (-0.2, 0)}),
+    (20, {"mouth_corner": (0.9, -0.45)}),
+    (24, {"lower_lip": (0, 1), "upper_lip": (0, -0.7), "chin": (0, 0.3)}),
+    (25, {"lower_lip": (0, -1), "upper_lip": (0, 0.4), "chin": (0, -0.3)}),
+    (26, {"chin": (0, -1), "lower_lip": (0, -1), "mouth_corner": (-0.05, -0.3)}),
+]
 _MOST_UNITS = 3  # per zone
 _LEAST_SHARE = 0.1  # of a zone's squared movement, which a unit must explain: a third of its size
 _ONE_SIDED_HANDICAP = 0.85  # few faces move evenly, so a side is named only where it moves three times as far
@@ -38,9 +41,9 @@ _UPPER_LIP, _LOWER_LIP = POINT_NAMES.index("upper_lip"), POINT_NAMES.index("lowe
 class _Dictionary:
     """One zone's units, each for both sides and for either."""
 
-    def __init__(self, units: dict[int, Moves]) -> None:
-        self.units = [ActionUnit(number, side) for number, moves in units.items() for side in sides_of(moves)]
-        patterns = torch.stack([pattern_of(units[number], side) for number, side in self.units])
+    def __init__(self, units: _Units) -> None:
+        self.units = [ActionUnit(number, side) for number, moves in units for side in sides_of(moves)]
+        patterns = torch.stack([pattern_of(moves, side) for _, moves in units for side in sides_of(moves)])
         self.points = patterns.any(2).any(0)
         self.patterns = torch.nn.functional.normalize(patterns[:, self.points].flatten(1), dim=1)
         self.handicap = torch.tensor([_ONE_SIDED_HANDICAP if unit.side else 1 for unit in self.units])

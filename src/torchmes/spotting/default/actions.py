@@ -67,6 +67,10 @@ class Zone:
     """`(A,)`"""
 
     @property
+    def one_sided(self) -> Tensor:
+        return torch.tensor([name.startswith(("left", "right")) for name in self.names])
+
+    @property
     def spread(self) -> Tensor:
         """`(A,)`: the summed squares of each pattern, which grows with the points that an action moves."""
         return self.patterns.square().sum((1, 2))

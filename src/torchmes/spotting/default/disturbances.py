@@ -9,10 +9,10 @@ from torchmes.spotting.default.actions import BROW_ZONE, Zone
 from torchmes.spotting.default.codec import codec_error
 
 # Each gain is the error that its cause was seen to leave on faces at rest, scripted and real.
-_PER_HEAD_ERROR = 1.5
+_PER_HEAD_ERROR = 0.5
 _PER_CODEC_ERROR = 1.5
 _PER_LIGHT_PD = 0.015
-_PER_SWING_PD = 0.02
+_PER_SWING_PD = 0.01
 _PER_BLINK, _BROWS_PER_BLINK = 0.2, 0.06
 _FULL_BLINK_PD = 0.025  # flow sees no more than this of some blinks, as behind glasses
 _NEARBY_LAGS = 6  # each way; about 1.4 s

@@ -17,7 +17,7 @@ MOVE_STEPS = 3
 """From a move's middle to either end."""
 LEAST_RETURN = 0.45
 _STEPS_PER_LAG = 7
-_NOISE_FACTOR = 4.2  # standard deviations: a few false peaks an hour in Gaussian noise
+_NOISE_FACTOR = 3.5  # standard deviations: a few false peaks an hour in Gaussian noise
 _FLOORS_PD = 0.0009, 0.0032  # at the finest and the coarsest scale: what a face at rest does by itself
 # A large expression makes its own flow noisy and doubtful, which must not hide it.
 _LARGEST_NOISE_LIMIT_PD, _LARGEST_DOUBT_PD = 0.015, 0.02
@@ -27,7 +27,7 @@ _NOISE_GROWTH = 1.5  # a little over a random walk's, which grows with the root 
 _NEARBY_STEPS, _NEARBY_SHARE, _NEARBY_FACTOR = 45, 0.6, 4.2
 _TURN_DOUBT_PD = 0.12  # per radian: the mesh's depth is off by about this much
 _FINE_DOUBT = 1.0
-_NEARBY_POWER = 0.5
+_NEARBY_POWER = 0.25
 
 
 class Scale:

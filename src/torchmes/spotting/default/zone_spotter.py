@@ -17,6 +17,7 @@ from torchmes.spotting.default.timing import Cores, cores_of, timed_departures, 
 from torchmes.spotting.default.traces import Traces
 from torchmes.spotting.found import SAME_IOU, Found
 
+_FLICKER_LAGS, _FLICKER = 0.5, 1.5
 _TWITCH_FACTOR = 1.3  # of the least score: a tense face is less still than one at rest
 
 
@@ -42,6 +43,7 @@ class ZoneSpotter:
         candidates = find_candidates(self.scales, rules, traces.rate_hz)
         cores = cores_of(traces, candidates, rules)
         not_busy = ~touches(cores.first, cores.last, self._busy)
+        not_busy &= (cores.last - cores.first >= _FLICKER_LAGS * traces.lag) | (candidates.score >= _FLICKER / rules.sensitivity)
 
         large = self._departures(rules)
         large = large._replace(score=large.score.maximum(_best_score(large, candidates, cores)))
