@@ -29,9 +29,8 @@ def drifting_rows(count=16):
             for row in range(count)
         ]
     )
-    rows = {
-        name: np.zeros(count, np.int32) for name in ("frame", "time_s", "seen", "track", "faces", "box", "landmarks")
-    }
+    copied = ("frame", "time_s", "seen", "track", "faces", "box", "landmarks", "cover", "novelty")
+    rows = {name: np.zeros(count, np.int32) for name in copied}
     crops = (torch.nn.functional.avg_pool2d(crops, 4)[:, 0] * 255).byte().numpy()
     return rows | {
         "crops": crops,

@@ -1,17 +1,20 @@
 """Faces in one picture."""
 
 import math
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from torchmes.face.boxes import box_axes, cut_out, to_picture
+from torchmes.face.covers import SURE_LOGIT, cover_logits, site_features
 from torchmes.face.models import BlazeFace, FaceMesh
 
 _MIN_DETECTION_SCORE = 0.5
 _MIN_PRESENCE_LOGIT = 2.0
+_MIN_HALF_PRESENCE_LOGIT = -10.0  # painted covers lower the logit to -8, while the mesh stays on the face
 _SMALLEST_TILE_PX = 200
 _TILE_SHRINK = 2.5
 _TILE_LEVELS = 3
@@ -35,25 +38,46 @@ def same_place(box: np.ndarray, other: np.ndarray) -> bool:
     return math.dist(box[:2], other[:2]) < 0.5 * max(box[2], other[2])
 
 
+@dataclass(frozen=True)
+class Fit:
+    """The mesh network's view of one face."""
+
+    mesh: np.ndarray
+    """`(468, 3)` in the picture's pixels."""
+    features: np.ndarray
+    """`(sites, C)`, as `covers.site_features` gives them."""
+
+    @cached_property
+    def cover(self) -> np.ndarray:
+        """`(2,)`: the log-odds that the upper and the lower half are covered."""
+        return cover_logits(self.features)
+
+    @property
+    def half_covered(self) -> bool:
+        """Whether one half is plainly a face's, and the other plainly covered."""
+        return self.cover.min() < -SURE_LOGIT and self.cover.max() > SURE_LOGIT
+
+
 class FaceFinder:
     def __init__(self, weights: Path | None = None) -> None:
         self._detector, self._mesh = BlazeFace(weights), FaceMesh(weights)
 
     @torch.inference_mode()
-    def fit(self, rgb: np.ndarray, box: np.ndarray) -> np.ndarray | None:
-        """The `(468, 3)` mesh of the face near a box, or None if there is none."""
+    def fit(self, rgb: np.ndarray, box: np.ndarray) -> Fit | None:
+        """The face near a box, or None if there is none."""
         for _ in range(_MOST_FITS):
             around = box * (1, 1, FaceMesh.MARGIN, 1)
-            points, presence = self._mesh(cut_out(rgb, around[None], FaceMesh.SIZE))
-            if presence.item() < _MIN_PRESENCE_LOGIT:
-                return None
+            points, presence, feature_maps = self._mesh(cut_out(rgb, around[None], FaceMesh.SIZE))
             mesh = to_picture(points[0].numpy(), around, FaceMesh.SIZE)
+            fit = Fit(mesh, site_features(points, feature_maps)[0].numpy())
+            if presence.item() < (_MIN_HALF_PRESENCE_LOGIT if fit.half_covered else _MIN_PRESENCE_LOGIT):
+                return None
             box, before = mesh_box(mesh), box
             if box[2] < _MIN_FACE_PX or not (0 <= box[0] < rgb.shape[1] and 0 <= box[1] < rgb.shape[0]):
                 return None
             if np.abs(box - before)[:3].max() < _SETTLED_SHIFT * box[2]:
                 break
-        return mesh
+        return fit
 
     def detect(self, rgb: np.ndarray) -> list[np.ndarray]:
         """Boxes that may hold a near face, best first."""
@@ -75,23 +99,27 @@ class FaceFinder:
                 distinct.append(box)
         return distinct
 
-    def faces(self, rgb: np.ndarray, *, tiles: bool = True, near: np.ndarray | None = None) -> list[np.ndarray]:
-        """The mesh of each face, largest first.
+    def faces(self, rgb: np.ndarray) -> list[np.ndarray]:
+        """The `(468, 3)` mesh of each face, largest first."""
+        return [fit.mesh for fit in self.search(rgb)]
+
+    def search(self, rgb: np.ndarray, *, tiles: bool = True, near: np.ndarray | None = None) -> list[Fit]:
+        """Each face, largest first.
 
         The detector is made for near faces. `tiles` searches for far ones too, and `near` around one box.
         """
-        meshes: list[np.ndarray] = []
+        fits: list[Fit] = []
         for level in range(_TILE_LEVELS if tiles else 1):
-            if level > 1 and meshes:
+            if level > 1 and fits:
                 break
             around = near[None] * (1, 1, _TILE_SHRINK, 0) if near is not None and not level else np.empty((0, 4))
             for box in self._detect(rgb, np.r_[_tiles(rgb, level), around]):
-                known = [mesh_box(mesh) for mesh in meshes]
-                if any(same_place(box, other) for other in known) or (mesh := self.fit(rgb, box)) is None:
+                known = [mesh_box(fit.mesh) for fit in fits]
+                if any(same_place(box, other) for other in known) or (fit := self.fit(rgb, box)) is None:
                     continue
-                if not any(same_place(mesh_box(mesh), other) for other in known):
-                    meshes.append(mesh)
-        return sorted(meshes, key=lambda mesh: -mesh_box(mesh)[2])
+                if not any(same_place(mesh_box(fit.mesh), other) for other in known):
+                    fits.append(fit)
+        return sorted(fits, key=lambda fit: -mesh_box(fit.mesh)[2])
 
 
 def _tiles(rgb: np.ndarray, level: int) -> np.ndarray:

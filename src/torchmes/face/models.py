@@ -38,12 +38,17 @@ class FaceMesh(nn.Module):
 
     SIZE = 192
     MARGIN = 1.5
+    _FEATURE_LAYERS = (37, 51, 64)  # the last activations at 24, 12 and 6 cells a side
 
     def __init__(self, folder: Path | None = None) -> None:
         super().__init__()
-        self.graph = TFLiteGraph(weights.model_file(weights.MESH, folder))
+        self.graph = TFLiteGraph(weights.model_file(weights.MESH, folder), self._FEATURE_LAYERS)
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """`(B, 3, 192, 192)` RGB from 0 to 255 to points `(B, 468, 3)` in pixels, and the logit of a face `(B,)`."""
-        points, presence = self.graph(images / 255)
-        return points.reshape(-1, 468, 3) - points.new_tensor((0.5, 0.5, 0)), presence.flatten()
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """Points `(B, 468, 3)` in pixels, the logit of a face `(B,)`, and inner feature maps `(B, C, side, side)`.
+
+        Args:
+            images: `(B, 3, 192, 192)` RGB from 0 to 255.
+        """
+        points, presence, *feature_maps = self.graph(images / 255)
+        return points.reshape(-1, 468, 3) - points.new_tensor((0.5, 0.5, 0)), presence.flatten(), feature_maps

@@ -12,7 +12,8 @@ PX_PER_PD = CROP_PX / CROP_PD
 """PD is the pupil distance."""
 PATCH_PD = 0.17
 """The side of a region."""
-_CROP_CENTRE = (0.0, 0.47)
+CROP_CENTRE_PD = (0.0, 0.47)
+"""The middle of the crop, from the point between the eyes."""
 
 TEMPLATE = np.loadtxt(files(__package__).joinpath("template.csv").read_text().splitlines(), delimiter=",")
 """`(468, 3)`: a frontal face in pupil distances, from the point between the eyes. Depth grows away from the camera."""
@@ -104,7 +105,7 @@ def _steady_points() -> np.ndarray:
 
 
 STEADY_POINTS = _steady_points()
-_STEADY_FIT = np.linalg.pinv(np.c_[TEMPLATE[STEADY_POINTS, :2] - _CROP_CENTRE, np.ones(len(STEADY_POINTS))])
+_STEADY_FIT = np.linalg.pinv(np.c_[TEMPLATE[STEADY_POINTS, :2] - CROP_CENTRE_PD, np.ones(len(STEADY_POINTS))])
 
 
 def crop_box(mesh: np.ndarray) -> np.ndarray:

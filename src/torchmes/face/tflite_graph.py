@@ -1,6 +1,6 @@
 """The few TFLite operations of the face models, run as a batched torch module."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +24,12 @@ class _Function(nn.Module):
 
 
 class TFLiteGraph(nn.Module):
-    """Takes `(B, 3, H, W)`, and returns the file's outputs with B in place of their leading 1."""
+    """Takes `(B, 3, H, W)`, and returns the file's outputs with B in place of their leading 1.
 
-    def __init__(self, path: Path) -> None:
+    `taps` are the places, among `layers`, of inner layers whose outputs are returned after those.
+    """
+
+    def __init__(self, path: Path, taps: Sequence[int] = ()) -> None:
         super().__init__()
         model = tflite.Model.GetRootAs(path.read_bytes())
         graph = model.Subgraphs(0)
@@ -44,7 +47,9 @@ class TFLiteGraph(nn.Module):
             shapes = [graph.Tensors(i).ShapeAsNumpy().tolist() for i in (inputs[0], output)]
             self.layers.append(_layer(name, [value for value in values.values() if value is not None], *shapes))
             self._wiring.append(([i for i in inputs if values[i] is None], output))
+        self._outputs += [self._wiring[place][1] for place in taps]
         self._last_use = {i: step for step, (inputs, _) in enumerate(self._wiring) for i in inputs}
+        self._last_use |= dict.fromkeys(self._outputs, len(self._wiring))
         self.requires_grad_(False).eval().to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> list[Tensor]:

@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 
 from torchmes.face.boxes import window
-from torchmes.face.finder import FaceFinder, mesh_box, same_place
+from torchmes.face.covers import SURE_LOGIT
+from torchmes.face.finder import FaceFinder, Fit, mesh_box, same_place
 from torchmes.face.regions import mesh_from_68
+from torchmes.face.shake import detours
 from torchmes.io.timeline import Row
 
 _KEYFRAME_STEP_S = 0.4
@@ -29,6 +31,8 @@ class Sighting:
     """Grows each time the face is found anew. No flow is taken between tracks."""
     faces: int = 0
     """How many faces there were at the last look."""
+    cover: np.ndarray | None = None
+    """`(2,)`: the log-odds that each half is covered. None without a face, and with the user's own landmarks."""
 
 
 class FaceTracker:
@@ -59,68 +63,97 @@ class FaceTracker:
                 yield from sightings
                 before = sightings[-1]
 
-    def _span(self, before: Sighting | None, rows: list[Row]) -> list[Sighting]:
-        """Sightings for the rows that follow `before`."""
+    def _span(self, before: Sighting | None, rows: list[Row], fit: Fit | None = None) -> list[Sighting]:
+        """Sightings for the rows that follow `before`. `fit` is the last row's, if that is known already."""
         if before is None or before.mesh is None:
             found = self._search(rows[-1])
             return [*self._backwards(found, rows[:-1]), found]
-        rgb, box = _rgb(rows[-1]), mesh_box(before.mesh)
-        mesh = self._finder.fit(rgb, box)
-        shift = np.inf if mesh is None else np.abs(mesh_box(mesh) - box)[:3].max() / box[2]
-        furthest = np.inf if mesh is None else np.abs(mesh - before.mesh)[:, :2].max() / box[2]
-        if len(rows) > 1 and (furthest > _STRAIGHT_SHIFT or _changes_midway([before.row, *rows], box)):
+        box = mesh_box(before.mesh)
+        fit = fit or self._finder.fit(_rgb(rows[-1]), box)
+        if len(rows) > 1 and (fit is None or not _is_straight(before, rows, fit)):
             first_half = self._span(before, rows[: len(rows) // 2])
-            return first_half + self._span(first_half[-1], rows[len(rows) // 2 :])
-        if mesh is None or shift > _JUMP_SHIFT:
+            near = fit and _shift(box, mesh_box(fit.mesh)) < _JUMP_SHIFT  # a fit from further off may have slipped
+            return first_half + self._span(first_half[-1], rows[len(rows) // 2 :], fit if near else None)
+        if fit is None or _shift(box, mesh_box(fit.mesh)) > _JUMP_SHIFT:
             return [self._search(rows[0])]
-        self._last_box = mesh_box(mesh)
+        self._last_box = mesh_box(fit.mesh)
         if rows[-1].time_s - self._surveyed_s >= _SURVEY_STEP_S:
-            self._survey(rows[-1], rgb, self._last_box)
-        return [
-            Sighting(row, before.mesh + (mesh - before.mesh) * (n / len(rows)), before.track, len(self._bystanders) + 1)
-            for n, row in enumerate(rows, 1)
-        ]
+            self._survey(rows[-1], _rgb(rows[-1]), self._last_box)
+        return _between(before, rows, fit, faces=len(self._bystanders) + 1)
 
     def _backwards(self, found: Sighting, rows: list[Row]) -> list[Sighting]:
         """A face that was just found may have been there for some rows."""
-        sightings, mesh = [], found.mesh
+        sightings = [found]
         for row in reversed(rows):
-            mesh = None if mesh is None else self._finder.fit(_rgb(row), mesh_box(mesh))
-            sightings.append(Sighting(row) if mesh is None else Sighting(row, mesh, found.track, found.faces))
-        return sightings[::-1]
+            later = sightings[-1].mesh
+            fit = None if later is None else self._finder.fit(_rgb(row), mesh_box(later))
+            sightings.append(Sighting(row, fit.mesh, found.track, found.faces, fit.cover) if fit else Sighting(row))
+        return sightings[:0:-1]
 
     def _survey(self, row: Row, rgb: np.ndarray, box: np.ndarray) -> None:
         others = [other for other in (*self._bystanders, *self._finder.detect(rgb)) if not same_place(other, box)]
         self._bystanders = []
         for other in others:
             known = any(same_place(other, seen) for seen in self._bystanders)
-            if not known and (mesh := self._finder.fit(rgb, other)) is not None and not same_place(mesh_box(mesh), box):
-                self._bystanders.append(mesh_box(mesh))
+            if not known and (fit := self._finder.fit(rgb, other)) and not same_place(mesh_box(fit.mesh), box):
+                self._bystanders.append(mesh_box(fit.mesh))
         self._scene, self._surveyed_s = _thumbnail(rgb), row.time_s
 
     def _search(self, row: Row) -> Sighting:
         rgb = _rgb(row)
         tiles = row.time_s - self._tiled_s >= _TILE_SEARCH_STEP_S
         self._tiled_s = row.time_s if tiles else self._tiled_s
-        meshes = self._finder.faces(rgb, tiles=tiles, near=self._last_box)
+        fits = self._finder.search(rgb, tiles=tiles, near=self._last_box)
         if self._last_box is not None and self._scene @ _thumbnail(rgb) > _SAME_SCENE_CORRELATION:
-            mesh = self._returning(meshes, self._last_box)
+            fit = self._returning(fits, self._last_box)
         else:
-            mesh = self._chosen(meshes)
-        if mesh is None:
-            return Sighting(row, faces=len(meshes))
-        self._last_box, self._bystanders = mesh_box(mesh), [mesh_box(other) for other in meshes if other is not mesh]
+            fit = self._chosen(fits)
+        if fit is None:
+            return Sighting(row, faces=len(fits))
+        self._last_box = mesh_box(fit.mesh)
+        self._bystanders = [mesh_box(other.mesh) for other in fits if other is not fit]
         self._scene, self._surveyed_s = _thumbnail(rgb), row.time_s
-        return Sighting(row, mesh, next(self._tracks), len(meshes))
+        return Sighting(row, fit.mesh, next(self._tracks), len(fits), fit.cover)
 
-    def _returning(self, meshes: list[np.ndarray], last_box: np.ndarray) -> np.ndarray | None:
+    def _returning(self, fits: list[Fit], last_box: np.ndarray) -> Fit | None:
         """The face nearest the lost one. Someone who was already beside it does not take its place."""
-        others = [mesh for mesh in meshes if not any(same_place(mesh_box(mesh), box) for box in self._bystanders)]
-        return min(others, key=lambda mesh: np.abs(mesh_box(mesh) - last_box)[:3].sum(), default=None)
+        others = [fit for fit in fits if not any(same_place(mesh_box(fit.mesh), box) for box in self._bystanders)]
+        return min(others, key=lambda fit: np.abs(mesh_box(fit.mesh) - last_box)[:3].sum(), default=None)
 
-    def _chosen(self, meshes: list[np.ndarray]) -> np.ndarray | None:
-        ranked = meshes if self._face is None else sorted(meshes, key=lambda mesh: mesh_box(mesh)[0])[self._face - 1 :]
+    def _chosen(self, fits: list[Fit]) -> Fit | None:
+        ranked = fits if self._face is None else sorted(fits, key=lambda fit: mesh_box(fit.mesh)[0])[self._face - 1 :]
         return ranked[0] if ranked else None
+
+
+def _shift(box: np.ndarray, later: np.ndarray) -> float:
+    """How far a box moved or grew, as a share of its side."""
+    return np.abs(later - box)[:3].max() / box[2]
+
+
+def _is_straight(before: Sighting, rows: list[Row], fit: Fit) -> bool:
+    """Whether the rows between `before` and the `fit` on the last row can do without fits of their own."""
+    assert before.mesh is not None and before.cover is not None
+    box = mesh_box(before.mesh)
+    moves_far = np.abs(fit.mesh - before.mesh)[:, :2].max() > _STRAIGHT_SHIFT * box[2]
+    cover_changes = ((fit.cover > 0) != (before.cover > 0)) & (np.abs(fit.cover - before.cover) > SURE_LOGIT)
+    return not (moves_far or cover_changes.any() or _changes_midway([before.row, *rows], box))
+
+
+def _between(before: Sighting, rows: list[Row], fit: Fit, *, faces: int) -> list[Sighting]:
+    """Sightings on the way from `before` to the `fit` on the last row."""
+    assert before.mesh is not None and before.cover is not None
+    shares = np.arange(1, len(rows) + 1) / len(rows)
+    meshes = before.mesh + (fit.mesh - before.mesh) * shares[:, None, None]
+    meshes[..., :2] += detours([_grey(row) for row in (before.row, *rows)], before.mesh)[:, None]
+    covers = before.cover + (fit.cover - before.cover) * shares[:, None]
+    return [
+        Sighting(row, mesh, before.track, faces, cover) for row, mesh, cover in zip(rows, meshes, covers, strict=True)
+    ]
+
+
+def _grey(row: Row) -> np.ndarray:
+    assert row.grey is not None
+    return row.grey
 
 
 def _rgb(row: Row) -> np.ndarray:
@@ -154,6 +187,6 @@ def follow_given(rows: Iterable[Row], landmarks: Mapping[int, np.ndarray]) -> It
             continue
         mesh = mesh_from_68(landmarks[row.frame])
         box = mesh_box(mesh)
-        track += bool(last_box is None or np.abs(box - last_box)[:3].max() > _JUMP_SHIFT * box[2])
+        track += bool(last_box is None or _shift(box, last_box) > _JUMP_SHIFT)
         last_box = box
         yield Sighting(row, mesh, track, 1)

@@ -6,8 +6,8 @@ from torch import Tensor
 
 def appearance(thumbnails: Tensor) -> Tensor:
     """The local contrast of `(N, 16, 16)` thumbnails, without their background."""
-    brightness = (thumbnails.float() + 8).log()
-    return (brightness - F.avg_pool2d(brightness, 5, 1, 2, count_include_pad=False))[:, 1:-1, 2:-2]
+    brightness = (thumbnails[:, None].float() + 8).log()
+    return (brightness - F.avg_pool2d(brightness, 5, 1, 2, count_include_pad=False))[:, 0, 1:-1, 2:-2]
 
 
 def unlikeness(a: Tensor, b: Tensor) -> Tensor:

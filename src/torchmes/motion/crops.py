@@ -1,6 +1,6 @@
 """The CPU half of extraction: decode, follow the face, align and crop."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,7 @@ from torchmes.errors import InputError
 from torchmes.face.alignment import aligned
 from torchmes.face.boxes import prefiltered, to_cutout, warped
 from torchmes.face.finder import face_finder
-from torchmes.face.regions import CROP_PX, DLIB_68, STEADY_POINTS, TEMPLATE, region_centres
+from torchmes.face.regions import CROP_PX, DLIB_68, HALVES, STEADY_POINTS, TEMPLATE, region_centres
 from torchmes.face.tracking import FaceTracker, Sighting, follow_given
 from torchmes.io.frames import Source
 from torchmes.io.timeline import even_rows, stride_for
@@ -23,6 +23,8 @@ _CHUNK_ROWS = 64
 _WARPED_AT_ONCE = 8  # few enough to stay in the cache
 _NO_BOX = np.array([0.0, 0.0, CROP_PX, 0.0])
 _EDGE_MARGIN_PX = 2  # of the crop
+_NO_COVER = np.full(len(HALVES), np.nan)
+_NOVELTY_SAMPLES = 48  # along a side of the crop; an eye gets about 20
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class _Cropped:
     mesh: np.ndarray
     picture_size: tuple[int, int]
     part: tuple[np.ndarray, np.ndarray] | None
+    cover: np.ndarray
+    novelty: float
 
 
 def crop_chunks(
@@ -56,7 +60,7 @@ def crop_chunks(
         sightings = FaceTracker(face_finder(weights), rate_hz=rate_hz, face=settings.face).follow(rows)
     else:
         sightings = follow_given(rows, landmarks)
-    cropped = (_cropped(*item) for item in aligned(sightings, settings.alignment, settings.pixelmatch, rate_hz=rate_hz))
+    cropped = _cropped(aligned(sightings, settings.alignment, settings.pixelmatch, rate_hz=rate_hz))
     chunk = None
     while some := list(islice(cropped, max(_CHUNK_ROWS, *lags))):
         fresh = Chunk(_arrays(some), 0, lags, rate_hz, source.fps, source.frame_count)
@@ -66,13 +70,30 @@ def crop_chunks(
         raise InputError(f"{source.path}: is damaged: none of its frames can be read")
 
 
-def _cropped(sighting: Sighting, box: np.ndarray | None, track: int) -> _Cropped:
-    row = sighting.row
-    if box is None or sighting.mesh is None or row.grey is None:
-        seen = Seen.NO_PICTURE if row.grey is None else Seen.NO_FACE
-        return _Cropped(row.frame, row.time_s, seen, -1, sighting.faces, _NO_BOX, TEMPLATE, (0, 0), None)
-    part, size = prefiltered(row.grey, box, CROP_PX), (row.grey.shape[1], row.grey.shape[0])
-    return _Cropped(row.frame, row.time_s, Seen.FACE, track, sighting.faces, box, sighting.mesh, size, part)
+def _cropped(boxed: Iterable[tuple[Sighting, np.ndarray | None, int]]) -> Iterator[_Cropped]:
+    earlier = None
+    for sighting, box, track in boxed:
+        row, mesh = sighting.row, sighting.mesh
+        cover = _NO_COVER if sighting.cover is None else sighting.cover
+        if box is None or mesh is None or row.grey is None:
+            seen = Seen.NO_PICTURE if row.grey is None else Seen.NO_FACE
+            track, box, mesh, size, part, novelty = -1, _NO_BOX, TEMPLATE, (0, 0), None, np.nan
+        else:
+            seen, size = Seen.FACE, (row.grey.shape[1], row.grey.shape[0])
+            part, novelty = prefiltered(row.grey, box, CROP_PX), _novelty(row.grey, earlier, box)
+        yield _Cropped(row.frame, row.time_s, seen, track, sighting.faces, box, mesh, size, part, cover, novelty)
+        earlier = row.grey
+
+
+def _novelty(grey: np.ndarray, earlier: np.ndarray | None, box: np.ndarray) -> float:
+    """`Motion.novelty`. Single pixels are compared in place, as averaging would hide a live picture's noise."""
+    if earlier is None or earlier.shape != grey.shape:
+        return np.nan
+    x, y, side, _ = box.tolist()
+    step = max(1, round(side / _NOVELTY_SAMPLES))
+    down, across = (slice(max(0, round(at - side / 2)), max(1, round(at + side / 2)), step) for at in (y, x))
+    difference = np.abs(grey[down, across].astype(np.int16) - earlier[down, across])
+    return float(difference.mean()) if difference.size else np.nan
 
 
 def _arrays(rows: list[_Cropped]) -> dict[str, np.ndarray]:
@@ -96,6 +117,8 @@ def _arrays(rows: list[_Cropped]) -> dict[str, np.ndarray]:
         "faces": column("faces", np.int16),
         "box": np.where(has_face[:, None], boxes, np.nan).astype(np.float32),
         "landmarks": np.where(has_face[:, None, None], meshes[:, DLIB_68], np.nan).astype(np.float32),
+        "cover": column("cover", np.float32),
+        "novelty": column("novelty", np.float32),
         "crops": crops,
         "points": in_crop.astype(np.float32),
         "in_view": (in_view & (in_crop[..., :2] >= 0) & (in_crop[..., :2] <= CROP_PX - 1)).all(-1),

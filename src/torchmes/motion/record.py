@@ -8,7 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from torchmes.face.regions import LID_NAMES, REGIONS
+from torchmes.face.regions import HALVES, LID_NAMES, REGIONS
 from torchmes.motion.settings import Extraction
 
 THUMBNAIL_PX = 16
@@ -85,6 +85,10 @@ class Motion:
     # Files of format 1 lack the fields from here on, so whatever reads one must also work without it.
     lids: Tensor | None = None
     """`(T, L, 4, 2)`: like `local`, for each of `face.regions.LID_NAMES`."""
+    cover: Tensor | None = None
+    """`(T, 2)`: the log-odds that each of `HALVES` is covered. NaN without a face, and with given landmarks."""
+    novelty: Tensor | None = None
+    """`(T,)`: the mean change of the face's pixels since the row before, in grey levels; NaN if either lacks them."""
 
     def __post_init__(self) -> None:
         for name, tensor in self.tensors().items():
@@ -95,8 +99,9 @@ class Motion:
     @staticmethod
     def row_shapes(lags: int) -> dict[str, tuple[int, ...]]:
         regions = len(REGIONS)
-        return dict.fromkeys(("frame", "time_s", "seen", "track", "faces", "change"), ()) | {
+        return dict.fromkeys(("frame", "time_s", "seen", "track", "faces", "change", "novelty"), ()) | {
             "box": (4,),
+            "cover": (len(HALVES),),
             "landmarks": (68, 3),
             "centres": (regions, 2),
             "in_view": (regions,),

@@ -1,0 +1,53 @@
+"""Whether something lies over the eyes or the mouth, read from the mesh network's own features.
+
+The network places its points behind a hand or a mask too, but its inner layers know what an eye and a lip look like.
+One logistic regression per site reads that out. `scripts/fit_cover_probe.py` fits them, on painted portraits.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from torchmes.face.models import FaceMesh
+
+SITES = {
+    "right eye": (33, 159, 133, 145),
+    "left eye": (263, 386, 362, 374),
+    "right mouth corner": (61, 40, 91, 78),
+    "left mouth corner": (291, 270, 321, 308),
+    "lips": (0, 13, 14, 17),
+}
+"""Four mesh points each. A half of the face is covered if one of its sites is."""
+SITES_OF_HALVES = (slice(0, 2), slice(2, 5))
+SURE_LOGIT = 3.0
+"""Log-odds of 20 to 1. Bare faces in the real test clips stay under 0, and a real hand reaches 8."""
+_SITE_POINTS = [list(points) for points in SITES.values()]
+
+
+def site_features(points: Tensor, feature_maps: Sequence[Tensor]) -> Tensor:
+    """`(B, sites, C)`: the mean of each feature over each site's points.
+
+    Args:
+        points: `(B, 468, 3)`, as `FaceMesh` gives them.
+        feature_maps: `(B, channels, side, side)` each, from the same call.
+    """
+    grid = (points[:, _SITE_POINTS, :2] + 0.5) * (2 / FaceMesh.SIZE) - 1
+    sampled = [F.grid_sample(one, grid, padding_mode="border", align_corners=False) for one in feature_maps]
+    return torch.cat(sampled, dim=1).mean(-1).mT
+
+
+@cache
+def _weights() -> np.ndarray:
+    """`(sites, C + 1)`, with the bias last."""
+    return np.loadtxt(files(__package__).joinpath("covers.csv").read_text().splitlines(), delimiter=",").T
+
+
+def cover_logits(features: np.ndarray) -> np.ndarray:
+    """`(..., 2)`: the log-odds that the upper and the lower half are covered, from `(..., sites, C)` features."""
+    per_site = (features * _weights()[:, :-1]).sum(-1) + _weights()[:, -1]
+    return np.stack([per_site[..., sites].max(-1) for sites in SITES_OF_HALVES], axis=-1)
