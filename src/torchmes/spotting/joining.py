@@ -7,6 +7,8 @@ from torchmes.signal.intervals import iou, pairs_between
 from torchmes.signal.ragged import group_reduce
 from torchmes.spotting.found import SAME_IOU, Found
 
+_TOGETHER = 1 / 3  # of their span, by which two onsets or offsets may differ: a faint one is timed no better
+
 
 def join(ours: Found, theirs: Found) -> Found:
     """The events of two zones. Two that are each other's best match become one, with the times of the larger."""
@@ -14,7 +16,9 @@ def join(ours: Found, theirs: Found) -> Found:
     match = iou(ours.start[a], ours.end[a], theirs.start[b], theirs.end[b])
     best_of_ours = match == group_reduce(match, a, len(ours.start), "amax")[a]
     best_of_theirs = match == group_reduce(match, b, len(theirs.start), "amax")[b]
-    together = best_of_ours & best_of_theirs & (match >= SAME_IOU)
+    apart = (ours.start[a] - theirs.start[b]).abs().maximum((ours.end[a] - theirs.end[b]).abs())
+    span = ours.end[a].maximum(theirs.end[b]) - ours.start[a].minimum(theirs.start[b]) + 1
+    together = best_of_ours & best_of_theirs & (match >= SAME_IOU) & (apart <= _TOGETHER * span)
     a, b = a[together], b[together]
 
     one, other = ours.where(a), theirs.where(b)

@@ -24,8 +24,12 @@ _MOUTH_UNITS: _Units = [
     (12, {"mouth_corner": (0.5, 0.85), "cheek": (0.2, 0.3), "upper_lip": (0, 0.3), "lower_lip": (0, 0.6), "chin": (0, 0.45)}),
     (14, {"mouth_corner": (1, 0.1)}),
     (15, {"mouth_corner": (0.1, -1), "lower_lip": (0, -0.25), "upper_lip": (0, -0.15)}),
+    # Pulled far down, the corners also come closer.
+    (15, {"mouth_corner": (-0.45, -0.9), "lower_lip": (0, -0.3)}),
     (17, {"chin": (0, 1), "lower_lip": (0, 0.9), "mouth_corner": (0, 0.15)}),
     (18, {"mouth_corner": (-1, 0), "cheek": (-0.2, 0)}),
+    # Lips that are pushed far out also rise.
+    (18, {"mouth_corner": (-0.7, 0.6), "upper_lip": (0, 0.6), "lower_lip": (0, 0.5), "chin": (0, 0.4)}),
     (20, {"mouth_corner": (0.9, -0.45)}),
     (24, {"lower_lip": (0, 1), "upper_lip": (0, -0.7), "chin": (0, 0.3)}),
     (25, {"lower_lip": (0, -1), "upper_lip": (0, 0.4), "chin": (0, -0.3)}),

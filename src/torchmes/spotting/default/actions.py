@@ -44,8 +44,8 @@ _MOUTH_ACTIONS = {
     "lips part": _Action({"lower_lip": (0, -1), "upper_lip": (0, 0.4)}, 0.8),
 }
 _LID_ACTIONS = {
-    "upper lid raise": _Action({"upper_lid": (0, 1)}, 0.8),
-    "lid tighten": _Action({"lower_lid": (0, 1)}, 0.8),
+    "upper lid raise": _Action({"upper_lid": (0, 1)}, 0.8, 0.008),
+    "lid tighten": _Action({"lower_lid": (0, 1)}, 0.8, 0.008),
 }
 
 
@@ -65,10 +65,6 @@ class Zone:
     """`(A,)`"""
     large_pd: Tensor
     """`(A,)`"""
-
-    @property
-    def one_sided(self) -> Tensor:
-        return torch.tensor([name.startswith(("left", "right")) for name in self.names])
 
     @property
     def spread(self) -> Tensor:

@@ -16,9 +16,6 @@ _LONE_MOVE_FACTOR = 1.4
 _LONGEST_FAINT_CUT_OFF_S = 10  # over longer, a faint action may have faded unseen
 _RETURNS_TRIED = 6
 _SCORE_POWER = 2
-_PRIOR_POWER = 0.2
-_ONE_SIDED = 0.85
-_FLICKER = 0.8
 # Under a half each, so that a move and its return together outweigh the two apart.
 _CUT_OFF_WEIGHT, _NO_RETURN_WEIGHT = 0.35, 0.1
 
@@ -48,7 +45,6 @@ class Candidates(NamedTuple):
 def _made(
     scale: Scale, action: Tensor, rows: tuple[Tensor, ...], score: Tensor, energy: Tensor, extent: int = WHOLE
 ) -> Candidates:
-    score = score * scale.traces.zone.commonness.to(score)[action] ** _PRIOR_POWER * torch.where(scale.traces.zone.one_sided[action], _ONE_SIDED, 1)
     weight = energy * scale.traces.zone.spread.to(score)[action] * score.clamp_min(0) ** _SCORE_POWER
     before, top_first, top_last, after = rows
     return Candidates(action, before, top_first, top_last.maximum(top_first), after, score, weight, torch.full_like(action, extent))
@@ -97,7 +93,7 @@ def _moves(scale: Scale, change: Tensor, least: float) -> _Moves:
     index, action = index[order], action[order]
     # A move has the noise of its two ends, and nothing cancels a steady turn of the head.
     limit = (2 * scale.limit(index, action).square() + _MOVE_FLOORS_PD[scale.step] ** 2).sqrt()
-    return _Moves(index, action, change[index, action], limit.hypot(scale.turned(index)))
+    return _Moves(index, action, change[index, action], limit.hypot(scale.turn_doubt(index)))
 
 
 def _holds(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, rate_hz: Tensor) -> Candidates:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchmes.signal.intervals import heaviest_disjoint, overlapping_pairs, pairs_between
+from torchmes.signal.intervals import heaviest_disjoint, pairs_between
 from torchmes.spotting.default.candidates import Candidates
 from torchmes.spotting.default.posture import Posture
 from torchmes.spotting.default.timing import Cores
@@ -12,6 +12,8 @@ from torchmes.spotting.default.traces import Traces
 from torchmes.spotting.found import WHOLE, Found
 
 _REST_WANDERS_PD = 0.01  # a real face's rest is not the same from one minute to the next
+_LIKE_AN_ACTION = 0.9  # the cosine that real movements reach with their best action; noise stays near 0.7
+_LEAST_BELIEF = 0.7  # so that a clear movement counts however it looks
 _OVERSHADOWED = 0.4  # of a touching event's size
 _HOST_LENGTHS = 3  # a shorter expression's own peak would pass for a twitch on it
 _TWITCH_OF_HOST = 0.15  # a held expression wavers by less, as a share of its size
@@ -27,21 +29,35 @@ def best_disjoint(candidates: Candidates, cores: Cores, allowed: Tensor) -> Cand
     return candidates.where(allowed).where(chosen)
 
 
+def believable(traces: Traces, found: Found, least_score: float) -> Found:
+    """Lower the score of what moves no way a muscle does, or more quickly; keep what still has `least_score`."""
+    patterns = F.normalize(traces.zone.patterns.flatten(1).to(found.vectors), dim=1)
+    likeness = (F.normalize(found.vectors[:, traces.zone.points].flatten(1), dim=1) @ patterns.T).amax(1)
+    lags = (found.end - found.start) / traces.lag
+    score = found.score * (likeness / _LIKE_AN_ACTION).clamp(_LEAST_BELIEF, 1) * lags.clamp(_LEAST_BELIEF, 1)
+    return found._replace(score=score).where(score >= least_score)
+
+
 def leaves_rest(traces: Traces, posture: Posture, candidates: Candidates) -> Tensor:
     """`(N,)` bool: whether its top is further from rest than its foot. If not, it is another action that relaxes."""
-    level = posture.mean_levels(candidates.top_first, candidates.top_last, candidates.action)
-    # What goes out and comes back needs less help from the mesh.
-    slack = _REST_WANDERS_PD * (candidates.extent == WHOLE)
-    return level > _heights(traces, candidates) / 2 - slack
+    action, before, after = candidates.action, candidates.before, candidates.after
+    heights = _heights(traces, candidates)
+    # A foot that lies in doubt, as a brow's does in a smile, may be what has left rest.
+    more_doubt = (posture.doubt[before].maximum(posture.doubt[after]) - posture.doubt[candidates.top_first]).clamp_min(0)
+    # What goes out and comes back need only start from rest, since the mesh is blind to some actions.
+    foot = (posture.levels[before, action] + posture.levels[after, action]) / 2
+    from_rest = foot > (more_doubt - heights / 2 - _REST_WANDERS_PD).clamp_max(0)
+    top = posture.mean_levels(candidates.top_first, candidates.top_last, action)
+    to_expression = top > (heights / 2 + more_doubt).minimum(heights)
+    return torch.where(candidates.extent == WHOLE, from_rest, to_expression)
 
 
-def overshadowed(traces: Traces, found: Found) -> Tensor:
-    """`(N,)` bool: what touches a far larger event is its overshoot, or an error of its flow."""
-    a, b = overlapping_pairs(found.start, found.end + traces.lag - 1)
-    one, other = torch.cat((a, b)), torch.cat((b, a))
-    stretch, size = traces.stretches.owner[found.start], found.size_pd
-    beaten = (stretch[one] == stretch[other]) & (size[one] < _OVERSHADOWED * size[other])
-    return torch.bincount(one[beaten], minlength=len(size)) > 0
+def overshadowed(traces: Traces, faint: Found, others: Found) -> Tensor:
+    """`(N,)` bool: those of `faint` that touch a far larger one of `others`, as its overshoot or its flow's error."""
+    one, other = pairs_between(faint.start - traces.lag + 1, faint.end + traces.lag - 1, others.start, others.end)
+    same_stretch = traces.stretches.owner[faint.start[one]] == traces.stretches.owner[others.start[other]]
+    beaten = same_stretch & (faint.size_pd[one] < _OVERSHADOWED * others.size_pd[other])
+    return torch.bincount(one[beaten], minlength=len(faint.start)) > 0
 
 
 def on_a_held_expression(traces: Traces, candidates: Candidates, cores: Cores, hosts: Found) -> Tensor:

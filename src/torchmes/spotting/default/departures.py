@@ -19,6 +19,7 @@ _OF_PEAK = 0.4  # an expression lasts while it keeps this share of its peak
 _LONGEST_DIP_S = 0.25  # between two expressions the face stays at rest for longer
 _RAMP_LAGS = 3  # how far a ramp reaches from where it passes that share of the peak: about 0.7 s
 _CONFIRMED = 0.7  # of a large action: flow must have seen this much come or go, or the mesh has merely slipped
+_LENGTH_POWER = 0.25  # in a weight: a clearer action wins, unless the other lasts far longer
 _SHORTEST_IN_SPEECH_S = 1.0  # a few syllables may spread the lips, but not for this long
 
 
@@ -79,9 +80,6 @@ def find_departures(traces: Traces, posture: Posture, busy: Tensor, rules: Defau
         extent=extent.masked_fill(too_long, NO_RETURN),
     )
     return candidates.where((score >= 1 / rules.sensitivity) & confirmed & ~syllable & (start_seen | ~too_long))
-
-
-_LENGTH_POWER = 0.25
 
 
 def _runs(traces: Traces, action: Tensor, row: Tensor, level: Tensor) -> _Runs:

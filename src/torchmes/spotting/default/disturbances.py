@@ -5,7 +5,7 @@ from torch import Tensor
 
 from torchmes.motion.batch import Batch
 from torchmes.signal.ragged import Ragged
-from torchmes.spotting.default.actions import BROW_ZONE, Zone
+from torchmes.spotting.default.actions import Zone
 from torchmes.spotting.default.codec import codec_error
 
 # Each gain is the error that its cause was seen to leave on faces at rest, scripted and real.
@@ -13,7 +13,7 @@ _PER_HEAD_ERROR = 0.5
 _PER_CODEC_ERROR = 1.5
 _PER_LIGHT_PD = 0.015
 _PER_SWING_PD = 0.01
-_PER_BLINK, _BROWS_PER_BLINK = 0.2, 0.06
+_PER_BLINK = 0.15
 _FULL_BLINK_PD = 0.025  # flow sees no more than this of some blinks, as behind glasses
 _NEARBY_LAGS = 6  # each way; about 1.4 s
 
@@ -53,4 +53,4 @@ def disturbance(batch: Batch, zone: Zone, stretches: Ragged, head_error: Tensor,
 def _per_blink(zone: Zone) -> Tensor:
     """`(A,)`. Closing lids pull the brows down and the cheeks up, by more in one blink than in the next."""
     like_a_blink = torch.tensor([name.endswith(("brow lower", "cheek raise", "lid tighten")) for name in zone.names])
-    return _PER_BLINK * like_a_blink + _BROWS_PER_BLINK * (zone is BROW_ZONE)
+    return _PER_BLINK * like_a_blink

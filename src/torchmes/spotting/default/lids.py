@@ -1,1 +1,42 @@
-def lid_events(z, lids, events): return events
+"""Events of the eyelids. Blinks and gaze move the lids further than expressions do, and far more often."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from torchmes.spotting.default.actions import LID_ZONE
+from torchmes.spotting.default.departures import find_departures
+from torchmes.spotting.default.posture import Posture
+from torchmes.spotting.default.settings import DefaultRules
+from torchmes.spotting.default.timing import timed_departures
+from torchmes.spotting.default.traces import Traces
+from torchmes.spotting.found import WHOLE, Found
+
+# In an upward glance the lower lid rises by at least this share of the upper one's way; in a blink it may too.
+_LOWER_FOLLOWS, _LOWER_IN_BLINK = 0.15, 0.7
+_CONFIRMED = 0.7  # of a large action: this much must come and go, as the lids' rest shifts with every glance
+
+
+def lid_events(traces: Traces, posture: Posture, rules: DefaultRules) -> Found:
+    """Eyes that widen or narrow, from the lid zone's `traces` and `posture`."""
+    posture = replace(posture, lasting_levels=_beyond_gaze(posture.levels))
+    candidates = find_departures(traces, posture, torch.zeros_like(traces.usable), rules)
+
+    top = posture.mean_levels(candidates.top_first, candidates.top_last)
+    # A little further out, so that all of a glance lies between.
+    before, after = (traces.stretches.shifted(by * (traces.lag // 2)) for by in (-1, 1))
+    flanks = before[candidates.before], after[candidates.after]
+    came, went = (_beyond_gaze(top - posture.levels[flank]) for flank in flanks)
+    both_ways = came.minimum(went).gather(1, candidates.action[:, None])[:, 0]
+    least = _CONFIRMED * LID_ZONE.large_pd.to(top)[candidates.action] / rules.sensitivity
+    return timed_departures(traces, posture, candidates.where((both_ways >= least) & (candidates.extent == WHOLE)), rules)
+
+
+def _beyond_gaze(levels: Tensor) -> Tensor:
+    """`(N, A)` levels of the lid zone, less what a glance or a blink would explain. Both move the two lids at once."""
+    upper, lower = levels.chunk(2, dim=1)
+    either_closes = (-upper).amax(1, keepdim=True).clamp_min(0)
+    widened = upper - lower.clamp_min(0) / _LOWER_FOLLOWS - either_closes
+    narrowed = lower - torch.maximum(upper, -_LOWER_IN_BLINK * upper).amax(1, keepdim=True)
+    return torch.cat((widened, narrowed), dim=1)

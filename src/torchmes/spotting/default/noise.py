@@ -7,10 +7,10 @@ from torch import Tensor
 
 from torchmes.signal.ragged import Ragged
 
-_ROWS, _ROUNDS, _OUTLIER, _RIDGE = 511, 3, 1.5, 8e-5
+_ROWS, _ROUNDS, _OUTLIER, _RIDGE = 511, 3, 1.5, 2e-5
 _MAD_TO_SD = 1.48
 _LEAST_PD = 1e-4
-_LARGEST_PD = 0.001  # more is an expression that fills a short clip
+_LARGEST_PD = 0.002  # more is an expression that fills a short clip
 _SHARED_WEIGHT, _SHARED_CLIP = 5, 2
 _LARGEST_QUIET_PD, _ENOUGH_ROWS = 0.004, 300  # or the filters would learn to cancel an expression
 

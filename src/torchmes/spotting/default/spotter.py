@@ -9,10 +9,11 @@ from torchmes.face.regions import EYES, LIDS, POINT_NAMES, REGIONS
 from torchmes.motion.batch import Batch
 from torchmes.motion.shape import Shape, face_shape
 from torchmes.motion.visibility import Visibility
+from torchmes.signal.intervals import covered, share_marked
 from torchmes.spotting.default.actions import BROW_ZONE, LID_ZONE, MOUTH_ZONE, Zone
 from torchmes.spotting.default.flows import read_flows
 from torchmes.spotting.default.lids import lid_events
-from torchmes.spotting.default.posture import posture
+from torchmes.spotting.default.posture import Posture, posture
 from torchmes.spotting.default.settings import DefaultRules
 from torchmes.spotting.default.smiles import beside_smiles, only_smiles_in_speech, smile_size
 from torchmes.spotting.default.speech import near_speech, speaking
@@ -34,8 +35,14 @@ class DefaultSpotter:
         self._batch, self._seen, self._flows = batch, seen, read_flows(batch)
 
     def __call__(self, rules: DefaultRules) -> Found:
-        events = join(self.brows(rules), self.mouth(rules))
-        return lid_events(self.lids, self.lids(rules), events)
+        return join(self.upper(rules), self.mouth(rules))
+
+    def upper(self, rules: DefaultRules) -> Found:
+        """The upper face's events. Brows drag the lids along, so under them lids count only as part of one event."""
+        brows = self.brows(rules)
+        events = join(brows, lid_events(*self._lids, rules))
+        under_brows = share_marked(events.start, events.end, covered(brows.start, brows.end, len(self._batch))) > 0.5
+        return events.where(events.named[:, BROW_ZONE.points].any(1) | ~under_brows)
 
     @cached_property
     def speaking(self) -> Tensor:
@@ -51,30 +58,31 @@ class DefaultSpotter:
 
     @cached_property
     def brows(self) -> ZoneSpotter:
-        return self._in_upper_face(BROW_ZONE)
+        traces, held = self._in_upper_face(BROW_ZONE)
+        return ZoneSpotter(traces, held, busy=torch.zeros_like(traces.usable))
 
     @cached_property
-    def lids(self) -> ZoneSpotter:
+    def _lids(self) -> tuple[Traces, Posture]:
         return self._in_upper_face(LID_ZONE)
 
     @property
-    def zones(self) -> tuple[ZoneSpotter, ...]:
+    def traces(self) -> tuple[Traces, ...]:
         """In the order of `ZONES`."""
-        return self.brows, self.mouth, self.lids
+        return self.brows.traces, self.mouth.traces, self._lids[0]
 
     @cached_property
     def displacement(self) -> Tensor:
         """`(T, R, 2)`: each region's. An eye's is that of its two lids, and the nose tip's is zero."""
         points = self._flows.local.new_zeros(len(self._batch), len(POINT_NAMES), 2)
-        for zone in self.zones:
-            points[:, zone.traces.zone.points] = zone.traces.displacement
+        for traces in self.traces:
+            points[:, traces.zone.points] = traces.displacement
         points[:, EYES] = points[:, LIDS].unflatten(1, (2, 2)).mean(1)
         return points[:, : len(REGIONS)]
 
     @cached_property
     def actions(self) -> Tensor:
         """`(T, actions)`: the trace of each of `ACTION_NAMES`."""
-        return torch.cat([zone.traces.actions for zone in self.zones], dim=1)
+        return torch.cat([traces.actions for traces in self.traces], dim=1)
 
     @cached_property
     def _shape(self) -> Shape:
@@ -87,7 +95,7 @@ class DefaultSpotter:
     def _traces(self, zone: Zone) -> Traces:
         return trace(self._batch, self._flows, zone, self._seen.halves[:, zone.half] == 0)
 
-    def _in_upper_face(self, zone: Zone) -> ZoneSpotter:
+    def _in_upper_face(self, zone: Zone) -> tuple[Traces, Posture]:
         traces, smile = self._traces(zone), smile_size(self.mouth.posture)
         held = posture(traces, self._shape, self._seen.person, smile)
-        return ZoneSpotter(*beside_smiles(traces, held, smile), busy=torch.zeros_like(traces.usable))
+        return beside_smiles(traces, held, smile)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from torchmes.face.regions import POINT_NAMES
 from torchmes.motion.states import magnitude
+from torchmes.signal.intervals import unclaimed
 from torchmes.spotting.default.actions import Zone
 from torchmes.spotting.default.candidates import Candidates
 from torchmes.spotting.default.posture import Posture
@@ -54,12 +55,16 @@ def timed_moves(traces: Traces, events: Candidates, rules: DefaultRules) -> Foun
 
 
 def timed_departures(traces: Traces, posture: Posture, events: Candidates, rules: DefaultRules) -> Found:
-    """Events that were found by their distance from rest. What moved is their mean posture at the top."""
+    """Events that were found by their distance from rest. What moved is their mean posture at the top.
+
+    One expression shows in several actions, so of those that overlap the one with most weight stands for it.
+    """
     rise, fall = _ramps(traces, events, events.action)
     start = rise.foot.round().long()
     end = fall.foot.round().long().maximum(start)
     moved = posture.mean_offsets(events.top_first, events.top_last)
-    return _found(traces, events, start, _apex(rise, fall, start, end), end, moved, rules)
+    found = _found(traces, events, start, _apex(rise, fall, start, end), end, moved, rules)
+    return found.where(unclaimed(start, end, events.weight))
 
 
 def on_whole_face(zone: Zone, moved: Tensor) -> tuple[Tensor, Tensor]:

@@ -19,7 +19,6 @@ _FROZEN_PD = 5e-5  # below this, pictures repeat, and say nothing about noise
 _LARGE_FLOW_PD = 0.01  # about half a pixel of the crop
 _POOR_HEAD_FIT_PD = 0.003  # of `Motion.head_error`; a still head leaves about a third of this
 _POOR_MATCH = 0.03  # of `Motion.mismatch`, beyond noise
-_PER_MISS = 0.5
 _CLEAN_GRAIN = 0.04  # the usual mismatch of well-lit video is below this
 
 
@@ -110,7 +109,7 @@ def trace(batch: Batch, flows: Flows, zone: Zone, usable: Tensor) -> Traces:
         zone=zone,
         displacement=moved.unflatten(1, (-1, 2)),
         actions=along_actions(moved),
-        doubt=doubt + _PER_MISS * unexplained,
+        doubt=doubt + unexplained,
         turn=turn,
         head_error=usual_error,
         graininess=(batch.grain.mean(1) / _CLEAN_GRAIN).clamp_min(1),

@@ -5,10 +5,10 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from torchmes.signal.intervals import covered, iou, pairs_between, touches, unclaimed
+from torchmes.signal.intervals import covered, iou, pairs_between, touches
 from torchmes.signal.ragged import group_reduce
 from torchmes.spotting.default.candidates import Candidates, find_candidates
-from torchmes.spotting.default.choosing import best_disjoint, leaves_rest, on_a_held_expression, overshadowed
+from torchmes.spotting.default.choosing import believable, best_disjoint, leaves_rest, on_a_held_expression, overshadowed
 from torchmes.spotting.default.departures import find_departures
 from torchmes.spotting.default.posture import Posture
 from torchmes.spotting.default.scales import Scale, all_scales
@@ -17,7 +17,7 @@ from torchmes.spotting.default.timing import Cores, cores_of, timed_departures, 
 from torchmes.spotting.default.traces import Traces
 from torchmes.spotting.found import SAME_IOU, Found
 
-_FLICKER_LAGS, _FLICKER = 0.5, 1.5
+_LIMIT_SAMPLES = 32
 _TWITCH_FACTOR = 1.3  # of the least score: a tense face is less still than one at rest
 
 
@@ -43,27 +43,29 @@ class ZoneSpotter:
         candidates = find_candidates(self.scales, rules, traces.rate_hz)
         cores = cores_of(traces, candidates, rules)
         not_busy = ~touches(cores.first, cores.last, self._busy)
-        not_busy &= (cores.last - cores.first >= _FLICKER_LAGS * traces.lag) | (candidates.score >= _FLICKER / rules.sensitivity)
 
-        large = self._departures(rules)
+        large = timed_departures(traces, self.posture, find_departures(traces, self.posture, self._busy, rules), rules)
         large = large._replace(score=large.score.maximum(_best_score(large, candidates, cores)))
 
         apart = ~touches(cores.first, cores.last, covered(large.start, large.end, len(self._busy)))
         outward = cores.brief | leaves_rest(traces, self.posture, candidates)
         faint = timed_moves(traces, best_disjoint(candidates, cores, not_busy & apart & outward), rules)
+        faint = believable(traces, faint, 1 / rules.sensitivity)
+        faint = faint.where(~overshadowed(traces, faint, Found.joined([faint, large])))
         events = Found.joined([faint, large])
-        events = events.where(~overshadowed(traces, events))
 
-        clear = candidates.score >= _TWITCH_FACTOR / rules.sensitivity
         on_top = on_a_held_expression(traces, candidates, cores, events)
-        twitches = timed_moves(traces, best_disjoint(candidates, cores, not_busy & clear & on_top), rules)
-        return Found.joined([events, twitches])
+        twitches = timed_moves(traces, best_disjoint(candidates, cores, not_busy & on_top), rules)
+        return Found.joined([events, believable(traces, twitches, _TWITCH_FACTOR / rules.sensitivity)])
 
-    def _departures(self, rules: DefaultRules) -> Found:
-        """One expression shows in several actions. The one in which it is clearest stands for it."""
-        candidates = find_departures(self.traces, self.posture, self._busy, rules)
-        found = timed_departures(self.traces, self.posture, candidates, rules)
-        return found.where(unclaimed(found.start, found.end, candidates.weight))
+    def least_pd(self, rules: DefaultRules) -> Tensor:
+        """`(videos,)`: the least height of a quick pulse that counts, for the median action and row; NaN if unseen."""
+        traces, finest = self.traces, self.scales[0]
+        rows, count = traces.videos.sample(traces.usable & ~self._busy, _LIMIT_SAMPLES)
+        places = torch.searchsorted(finest.rows, rows.flatten())
+        index, action = torch.cartesian_prod(places, torch.arange(len(traces.zone.names), device=rows.device)).unbind(1)
+        limits = finest.limit(index, action).view(len(rows), -1).median(1).values
+        return limits.masked_fill(count == 0, torch.nan) / rules.sensitivity
 
 
 def _best_score(large: Found, candidates: Candidates, cores: Cores) -> Tensor:
