@@ -1,5 +1,6 @@
 """Where things are on the face mesh. Left and right are the person's own; their right is the picture's left."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -70,9 +71,11 @@ LID_NAMES = ("right_upper_lid", "left_upper_lid", "right_lower_lid", "left_lower
 POINT_NAMES = REGION_NAMES + LID_NAMES
 """All places whose flow is kept. A lid is a thin strip above or below its eye's region."""
 LIDS = slice(len(REGIONS), len(POINT_NAMES))
-_IS_UPPER = [any(part in name for part in ("brow", "eye", "lid")) for name in POINT_NAMES]
-HALF_POINTS = tuple(np.flatnonzero(np.equal(_IS_UPPER, half == UPPER)).tolist() for half in (UPPER, LOWER))
+_HALF_OF_POINT = np.array([UPPER if re.search("brow|eye|lid", name) else LOWER for name in POINT_NAMES])
+HALF_POINTS = tuple(np.flatnonzero(half == _HALF_OF_POINT).tolist() for half in (UPPER, LOWER))
 """For each of `HALVES`, its indices into `POINT_NAMES`."""
+HALF_OF_REGION = _HALF_OF_POINT[: len(REGIONS)]
+"""`(R,)`: an index into `HALVES`."""
 
 
 def region_of(point: str) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from torchmes.face.regions import EXPRESSIVE, MOVING, NOSE_TIP, REGION_NAMES
+from torchmes.face.regions import EXPRESSIVE, HALF_OF_REGION, MOVING, NOSE_TIP, REGION_NAMES
 from torchmes.motion.batch import Batch
 from torchmes.motion.mdmo import BINNINGS
 from torchmes.motion.record import Motion
@@ -27,6 +27,8 @@ def named_features(motion: Motion, settings: Settings | None = None) -> Features
     """Named tensors for T rows and L lags, in pupil distances. Regions are in the order of `REGION_NAMES`.
 
     - `frame`, `time_s`, `usable`, `hidden` (an index into `visibility.REASONS`): `(T,)`.
+      These hide only rows in which neither half of the face is seen. `hidden_halves` `(T, 2)` has each of `HALVES`.
+    - `speaking` `(T,)`: whether the person speaks.
     - `raw` `(T, L, 18, 2)`: MDMO as measured. `compensated` `(T, L, 13, 2)`: after the paper's Eq. 8-10.
     - `local` `(T, L, 18, 2)`: mean flow less the head's 3D motion.
     - `m_pattern` `(T, L, 13)`: the smoothed magnitudes. `states` `(T, L)`: a `State`.
@@ -38,7 +40,7 @@ def named_features(motion: Motion, settings: Settings | None = None) -> Features
 
 def features_of(spotter: Spotter, settings: Settings) -> list[Features]:
     """`named_features` for each video of a spotter's batch, on the CPU."""
-    batch, rules, traces = spotter.batch, settings.paper, spotter.default.traces
+    batch, rules = spotter.batch, settings.paper
     usual = PaperRules()
     limits = [rules.micro or usual.micro, rules.macro or usual.macro][: len(batch.lags)]
     classified = [spotter.paper.classified(lag, rules.states) for lag in range(len(limits))]
@@ -51,8 +53,10 @@ def features_of(spotter: Spotter, settings: Settings) -> list[Features]:
         ),
         "m_pattern": torch.stack([one.values[EXPRESSIVE].T for one in curves], 1),
         "states": torch.stack([one.states for one in classified], 1),
-        "displacement": traces.displacement,
-        "actions": traces.actions,
+        "displacement": spotter.default.displacement,
+        "actions": spotter.default.actions,
+        "hidden_halves": spotter.visibility.halves,
+        "speaking": spotter.default.speaking,
     }
     lengths = [len(motion) for motion in batch.motions]
     split = {name: values.cpu().split(lengths) for name, values in per_row.items()}
@@ -88,18 +92,20 @@ def _described(by_lag: Sequence[Waves], curves: Sequence[Curves]) -> tuple[Tenso
 
 
 def curves_table(named: Features) -> pd.DataFrame:
-    """A line per analysed frame. Displacement and M-patterns are blank where the face could not be analysed."""
+    """A line per analysed frame. Displacement and M-patterns are blank where their half of the face was not seen."""
     hidden = named["hidden"].numpy()
+    unseen = named["hidden_halves"][:, HALF_OF_REGION] > 0
+    displacement = named["displacement"].masked_fill(unseen[..., None], torch.nan)
+    m_patterns = named["m_pattern"].masked_fill(unseen[:, None, EXPRESSIVE], torch.nan)
     curves = {
-        f"{REGION_NAMES[region]}_{axis}_pd": named["displacement"][:, region, place]
+        f"{REGION_NAMES[region]}_{axis}_pd": displacement[:, region, place]
         for region in MOVING
         for place, axis in enumerate(("dx", "dy"))
     }
     lags = list(enumerate(("short", "long")[: named["states"].shape[1]]))
     for lag, length in lags:
         curves |= {
-            f"{name}_m_{length}_pd": curve
-            for name, curve in zip(REGION_NAMES, named["m_pattern"][:, lag].T, strict=False)
+            f"{name}_m_{length}_pd": curve for name, curve in zip(REGION_NAMES, m_patterns[:, lag].T, strict=False)
         }
     table = pd.DataFrame(
         {
@@ -111,9 +117,6 @@ def curves_table(named: Features) -> pd.DataFrame:
             f"state_{length}": [State(code).name.lower() for code in named["states"][:, lag].tolist()]
             for lag, length in lags
         }
-        | {
-            name: curve.masked_fill(~named["usable"], torch.nan).double().numpy().round(5)
-            for name, curve in curves.items()
-        }
+        | {name: curve.double().numpy().round(5) for name, curve in curves.items()}
     )
     return table[(hidden != REASONS.index("no picture")) & ~table.frame.duplicated()]

@@ -1,19 +1,11 @@
 """Which regions and halves of the face an event is about, so that it can be shown apart from those that overlap it."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from torchmes.events import WHOLE_FACE
-from torchmes.face.regions import BROWS, EYES, HALVES, LOWER, REGION_NAMES, UPPER
-from torchmes.motion.displacement import velocity
-from torchmes.motion.record import Motion
+from torchmes.face.regions import EYES, HALF_OF_REGION, HALVES, REGION_NAMES
 
-HALF_OF_REGION = np.full(len(REGION_NAMES), LOWER)
-"""`(R,)`: an index into `HALVES`."""
-HALF_OF_REGION[BROWS] = HALF_OF_REGION[EYES] = UPPER
 EYE_REGIONS = list(range(EYES.start, EYES.stop))
-_LARGE_FLOW_PD = 0.01  # where the default spotter, too, begins to trust flow less
 
 
 def regions_in(text: str) -> list[int]:
@@ -59,20 +51,3 @@ def own_regions(text: str) -> np.ndarray:
     own = halves_in(part_of(text))[HALF_OF_REGION]
     own[EYES] = np.isin(EYE_REGIONS, regions_in(text))
     return own
-
-
-def with_lids(displacement: Tensor, motion: Motion) -> Tensor:
-    """`displacement`, with the eyes' summed from their flow if it leaves them at zero.
-
-    Args:
-        displacement: `(T, R, 2)` in pupil distances.
-        motion: The video that it is of.
-    """
-    if displacement[:, EYES].any():
-        return displacement
-    flows = motion.local[:, :, EYES].flatten(2).float()
-    # A blink's flow is large and inexact. With less weight, its error does not ring through the rows around it.
-    weights = motion.paired / (1 + (flows.abs().amax(2) / _LARGE_FLOW_PD).square())
-    steps = velocity(flows, weights, motion.lags)
-    lids = steps.cumsum(0).unflatten(1, (-1, 2)).to(displacement)
-    return torch.cat((displacement[:, : EYES.start], lids, displacement[:, EYES.stop :]), dim=1)

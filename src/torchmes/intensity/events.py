@@ -13,7 +13,7 @@ from torch import Tensor
 from torchmes.events import PARTS, Events
 from torchmes.face.regions import MOVING, TEMPLATE, region_centres
 from torchmes.intensity.action_units import phase_curve
-from torchmes.intensity.event_regions import EYE_REGIONS, halves_in, own_regions, part_of, with_lids
+from torchmes.intensity.event_regions import EYE_REGIONS, halves_in, own_regions, part_of
 from torchmes.intensity.method import estimate
 from torchmes.intensity.record import Intensity
 from torchmes.intensity.settings import IntensitySettings
@@ -63,7 +63,7 @@ def motion_intensity(motion: Motion, events: Events | None = None) -> Tensor:
 
 def _intensities(spotter: Spotter, events: Events) -> list[EventIntensity]:
     motion = spotter.batch.motions[0]
-    displacement = with_lids(spotter.default.traces.displacement, motion)[:, POINT_REGIONS]
+    displacement = spotter.default.displacement[:, POINT_REGIONS]
     centres = torch.from_numpy(REGION_CENTRES).to(displacement)
     frames, margin = motion.frame.cpu().numpy(), round(_MARGIN_S * motion.rate_hz)
     unseen = spotter.visibility.halves.cpu().numpy() > 0

@@ -25,6 +25,8 @@ from torchmes.spotting.run import Spotter
 FORMAT_VERSION = 1
 _HEADER = "torchmes.checkpoint"
 _REVISIONS = [EXTRACTOR_REVISION, FEATURE_REVISION]
+_USABLE_REVISIONS = [[1, 1], _REVISIONS]
+"""Features keep their layout and meaning, so a model that was fitted on released ones runs on today's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,7 @@ class Checkpoint:
             own = propose(model, motion, model.inputs(Video(motion, device=batch.device)))
             rows = Proposals(own.start + first, own.apex + first, own.end + first, own.is_macro, own.score)
             parts.append(as_found(spotter, rows))
-        return visible(parts, spotter.hidden)
+        return visible(parts, spotter.visibility)
 
 
 def _flat(value: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -85,7 +87,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
             state = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if header["version"] != FORMAT_VERSION:
             raise InputError(f"{path}: has checkpoint format {header['version']}; upgrade torchmes to read it")
-        if header["revisions"] != _REVISIONS:
+        if header["revisions"] not in _USABLE_REVISIONS:
             raise InputError(f"{path}: was trained on the features of another torchmes version; train it again")
         model = build_model(header["recipe"]["model"], header["recipe"]["model_args"])
         model.load_state_dict(state)

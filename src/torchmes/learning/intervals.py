@@ -1,6 +1,7 @@
 """Spotting as a vote: each row says whether it lies in an event, of which kind, and how far that reaches."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -9,12 +10,14 @@ from torch.utils.data import Dataset
 
 from torchmes.events import KINDS
 from torchmes.learning.channels import GRID_HZ, GROUPS, USUAL_REACH, channels
+from torchmes.learning.halves import labelled_halves
 from torchmes.learning.model import Example, Model, Proposals, Sample
 from torchmes.learning.video import Video
 from torchmes.learning.windows import ShiftedWindows
 from torchmes.motion.record import Motion
 from torchmes.signal.intervals import iou, overlapping_pairs
 from torchmes.signal.peaks import suppress
+from torchmes.spotting.found import SAME_IOU
 
 _LEAST_VOTE = 0.05
 _LONGEST_REACH = 5.0  # as a logarithm: about 30 s
@@ -25,6 +28,7 @@ class IntervalModel(Model):
     """Subclass this with a `forward` from `(B, self.channels, T)` to `(B, self.outputs, T)`, for any T.
 
     `features` names groups of `channels.GROUPS`. Targets, the loss and reading events off the output are given.
+    The upper and the lower face pass through it apart, as two items of a batch, so their events may overlap.
     """
 
     outputs = 4
@@ -40,11 +44,11 @@ class IntervalModel(Model):
         return channels(video.spotter, self.features)
 
     def samples(self, examples: Sequence[Example]) -> Dataset[Sample]:
-        return ShiftedWindows([_with_targets(example) for example in examples])
+        return ShiftedWindows([half for example in examples for half in _with_targets(example)])
 
     def loss(self, batch: Sample) -> Tensor:
         output = self(batch["inputs"].mT).mT.float()
-        usable, inside = batch["inputs"][..., -1], batch["weight"] > 0
+        usable, inside = batch["inputs"][..., -1] * ~batch["unknown"], batch["weight"] > 0
         event = F.binary_cross_entropy_with_logits(
             output[..., 0], inside.float(), usable * batch["weight"].sqrt().where(inside, 1)
         )
@@ -54,23 +58,31 @@ class IntervalModel(Model):
         return event + ((0.5 * kind + 2 * extent) * batch["weight"] * usable).mean()
 
     def proposals(self, motion: Motion, inputs: Tensor) -> Proposals:
-        output = self(_on_grid(motion, inputs).T[None].to(self.thresholds.device))[0].T.float().cpu()
-        rows = (output[:, 0].sigmoid() > _LEAST_VOTE).nonzero()[:, 0]
-        (vote, macro), reaches = output[rows, :2].sigmoid().T, _reaches(output[rows])
-        ends = rows[:, None] + (reaches - 0.5).clamp_min(0) * torch.tensor((-1, 1))
-        start, end = ends.round().long().T.contiguous()
-        a, b = overlapping_pairs(start, end)
-        own = torch.arange(len(rows))
-        a, b = torch.cat((a, b, own)), torch.cat((b, a, own))
-        support = vote[b] * iou(start[a], end[a], start[b], end[b]).float()
-        total = torch.zeros(len(rows)).index_add_(0, a, support)
-        opinions = torch.cat((ends, macro[:, None]), 1)[b] * support[:, None]
-        agreed = torch.zeros(len(rows), 3).index_add_(0, a, opinions) / total[:, None]
-        # The score is the share of an interval's rows that vote for it.
-        score = (total / (agreed[:, 1] - agreed[:, 0] + 1)).clamp_max(1)
-        start, end = (agreed[:, :2] * motion.rate_hz / GRID_HZ).round().long().T.contiguous()
-        found = Proposals(start, (start + end) // 2, end, agreed[:, 2] > 0.5, score)
-        return found.where(suppress(start, end, score, _CLASHING_IOU))
+        outputs = self(_on_grid(motion, inputs).permute(1, 2, 0).to(self.thresholds.device)).mT.float().cpu()
+        halves = [_voted(output, motion.rate_hz) for output in outputs]
+        both = Proposals(*map(torch.cat, zip(*halves, strict=True)))
+        # What starts and ends together in the two halves is one event.
+        return both.where(suppress(both.start, both.end, both.score, SAME_IOU))
+
+
+def _voted(output: Tensor, rate_hz: float) -> Proposals:
+    """The intervals that the rows of one half's `output` `(T, outputs)` agree on, in rows of a video at `rate_hz`."""
+    rows = (output[:, 0].sigmoid() > _LEAST_VOTE).nonzero()[:, 0]
+    (vote, macro), reaches = output[rows, :2].sigmoid().T, _reaches(output[rows])
+    ends = rows[:, None] + (reaches - 0.5).clamp_min(0) * torch.tensor((-1, 1))
+    start, end = ends.round().long().T.contiguous()
+    a, b = overlapping_pairs(start, end)
+    own = torch.arange(len(rows))
+    a, b = torch.cat((a, b, own)), torch.cat((b, a, own))
+    support = vote[b] * iou(start[a], end[a], start[b], end[b]).float()
+    total = torch.zeros(len(rows)).index_add_(0, a, support)
+    opinions = torch.cat((ends, macro[:, None]), 1)[b] * support[:, None]
+    agreed = torch.zeros(len(rows), 3).index_add_(0, a, opinions) / total[:, None]
+    # The score is the share of an interval's rows that vote for it.
+    score = (total / (agreed[:, 1] - agreed[:, 0] + 1)).clamp_max(1)
+    start, end = (agreed[:, :2] * rate_hz / GRID_HZ).round().long().T.contiguous()
+    found = Proposals(start, (start + end) // 2, end, agreed[:, 2] > 0.5, score)
+    return found.where(suppress(start, end, score, _CLASHING_IOU))
 
 
 def _reaches(output: Tensor) -> Tensor:
@@ -82,13 +94,23 @@ def _on_grid(motion: Motion, inputs: Tensor) -> Tensor:
     return inputs[rows.round().long().clamp_max(len(inputs) - 1)]
 
 
-def _with_targets(example: Example) -> Sample:
-    inputs = _on_grid(example.motion, example.inputs)
-    weight, is_macro, reaches = torch.zeros(len(inputs)), torch.zeros(len(inputs)), torch.zeros(len(inputs), 2)
-    for kind in reversed(KINDS):  # a micro-expression inside a macro one keeps its rows
-        for start, _, end in (example.rows(kind) * GRID_HZ / example.motion.rate_hz).round().long().tolist():
-            rows = torch.arange(start, max(start, min(end + 1, len(inputs))))
-            # Each event weighs the same, whatever its length.
-            weight[rows], is_macro[rows] = min(2 * USUAL_REACH / (end - start + 1), 2), float(kind == "macro")
-            reaches[rows] = torch.stack((rows - start, end - rows), 1) + 0.5
-    return {"inputs": inputs, "weight": weight, "is_macro": is_macro, "reaches": reaches}
+def _with_targets(example: Example) -> Iterator[Sample]:
+    """A sample for each half of the face. Where only the other half is known to move, this one's target is unknown."""
+    grid = _on_grid(example.motion, example.inputs)
+    # A micro-expression inside a macro one keeps its rows, so it comes later.
+    labelled = [(kind, example.rows(kind), labelled_halves(example, kind)) for kind in reversed(KINDS)]
+    for half, inputs in enumerate(grid.unbind(1)):
+        length = len(inputs)
+        weight, is_macro, reaches = torch.zeros(length), torch.zeros(length), torch.zeros(length, 2)
+        unknown = torch.zeros(length, dtype=torch.bool)
+        for kind, label_rows, halves in labelled:
+            spans = (label_rows * GRID_HZ / example.motion.rate_hz).round().long().tolist()
+            for (start, _, end), moves in zip(spans, halves[:, half].tolist(), strict=True):
+                rows = torch.arange(start, max(start, min(end + 1, length)))
+                unknown[rows] |= math.isnan(moves)
+                if moves == 1:
+                    # Each event weighs the same, whatever its length.
+                    weight[rows], is_macro[rows] = min(2 * USUAL_REACH / (end - start + 1), 2), float(kind == "macro")
+                    reaches[rows] = torch.stack((rows - start, end - rows), 1) + 0.5
+        unknown &= weight == 0
+        yield {"inputs": inputs, "weight": weight, "is_macro": is_macro, "reaches": reaches, "unknown": unknown}

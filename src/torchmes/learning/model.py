@@ -47,10 +47,14 @@ class Example:
     inputs: Tensor
     labels: pd.DataFrame
 
-    def rows(self, kind: str) -> Tensor:
-        """`(N, 3)`: the onset, apex and offset of each label of a kind."""
+    def of_kind(self, kind: str) -> pd.DataFrame:
+        """The labels of a kind that start inside the video."""
         inside = self.labels.onset <= int(self.motion.frame[-1])
-        return label_rows(self.motion.frame, self.labels[inside & (self.labels.kind == kind)])
+        return self.labels[inside & (self.labels.kind == kind)]
+
+    def rows(self, kind: str) -> Tensor:
+        """`(N, 3)`: the onset, apex and offset of each of them."""
+        return label_rows(self.motion.frame, self.of_kind(kind))
 
 
 class Model(nn.Module, ABC):

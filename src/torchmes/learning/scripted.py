@@ -10,15 +10,19 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from torchmes.corpus.recording import Recording
 from torchmes.corpus.renderer import Renderer
 from torchmes.corpus.runner import Failure, Resources, extract_all
 from torchmes.corpus.script import ACTIONS, PROFILES, Act, Script
+from torchmes.face.regions import CROP_PD, DLIB_68, HALF_OF_REGION, HALVES, TEMPLATE, region_centres
 from torchmes.io.encode import write_video
 from torchmes.learning.channels import channels
+from torchmes.learning.halves import KNOWN_HALF
 from torchmes.learning.model import Example
 from torchmes.learning.settings import Pretraining
 from torchmes.learning.video import digest
@@ -32,6 +36,14 @@ _FPS = 30
 _SIDES = ("left", "right")
 _ADDITIVE = ("local", "region_mdmo", "block_mdmo", "head")
 _VIDEOS_AT_ONCE = 40
+# Each kind of expression's range of seconds and of pupil distances, and its share. Long ones have real smiles' size.
+_KINDS = _MICRO, _MACRO, _LONG = (
+    ((0.22, 0.5), (0.005, 0.03), 0.5),
+    ((0.6, 4), (0.012, 0.12), 0.35),
+    ((3, 12), (0.04, 0.2), 0.15),
+)
+_TWITCH_SHARE = 0.3  # of the long ones
+_LANDMARK_REACH_PD, _LEAST_NEARNESS = 0.1, 0.5  # about a region's size; further off, a landmark moves less
 _EACH_ACTION = Script(
     1.4 + 0.6 * len(ACTIONS) * len(_SIDES),
     tuple(
@@ -72,57 +84,84 @@ def _skipped(curves: Tensor, motion: Motion) -> Tensor:
 
 
 def _strengths(acts: Sequence[Act], motion: Motion) -> Tensor:
+    """`(T, acts)`"""
     curves, times = torch.zeros(len(motion), len(acts)), motion.time_s
     for place, act in enumerate(acts):
         rows = ((times > act.onset_s) & (times < act.onset_s + act.duration_s)).nonzero()[:, 0]
         curves[rows, place] = torch.tensor([float(act.strength(time_s)) for time_s in times[rows].tolist()])
-    return _skipped(curves, motion)
+    return curves
 
 
 def _responses(motion: Motion) -> dict[str, Tensor]:
     """Per field, `(actions * sides, ...)`: its change for a movement of one pupil distance, by least squares."""
-    fit = torch.linalg.pinv(_strengths(_EACH_ACTION.expressions, motion)[:, 0])
+    fit = torch.linalg.pinv(_skipped(_strengths(_EACH_ACTION.expressions, motion), motion)[:, 0])
     return {name: torch.tensordot(fit, getattr(motion, name)[:, 0], 1) for name in _ADDITIVE}
 
 
-def _expressions(duration_s: float, rng: np.random.Generator) -> Iterator[Act]:
-    def between(low: float, high: float) -> float:
-        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+def _between(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
-    time_s = rng.uniform(0.3, 4)
+
+def _expressions(half: str, duration_s: float, rng: np.random.Generator) -> Iterator[Act]:
+    """Those of one half of the face, whose name stands in for their action. A long one may have a twitch on it."""
+    time_s = rng.uniform(0.3, 6)
     while True:
-        micro = rng.random() < 0.55
-        length_s = between(0.22, 0.5) if micro else between(0.6, 5)
+        lengths_s, amplitudes_pd, _ = kind = _KINDS[rng.choice(len(_KINDS), p=[share for *_, share in _KINDS])]
+        length_s = _between(rng, *lengths_s)
         if time_s + length_s > duration_s - 0.3:
             return
-        amplitude = between(0.005, 0.03) if micro else between(0.012, 0.09)
-        yield Act("mixed", time_s, length_s, amplitude, PROFILES[rng.integers(len(PROFILES))])
-        time_s += length_s + between(0.5, 7)
+        profile = "held" if kind is _LONG else PROFILES[rng.integers(len(PROFILES))]
+        yield Act(half, time_s, length_s, _between(rng, *amplitudes_pd), profile)
+        if kind is _LONG and rng.random() < _TWITCH_SHARE:
+            twitch_s = time_s + length_s * rng.uniform(0.3, 0.6)
+            yield Act(half, twitch_s, _between(rng, *_MICRO[0]), _MICRO[1][1])
+        time_s += length_s + _between(rng, 0.5, 12)
+
+
+def _shares(acts: Sequence[Act], responses: Tensor, rng: np.random.Generator) -> Tensor:
+    """`(acts, actions * sides)`: one or two actions of each one's half, from their `responses` in `Motion.local`."""
+    sizes = responses.norm(dim=-1)
+    half_of_action = HALF_OF_REGION[sizes[:: len(_SIDES)].argmax(1)]
+    shares = torch.zeros(len(acts), len(ACTIONS), len(_SIDES))
+    for act, share in zip(acts, shares, strict=True):
+        possible = np.flatnonzero(half_of_action == HALVES.index(act.action))
+        for action in rng.choice(possible, 1 + (rng.random() < 0.3), replace=False):
+            share[action] = torch.tensor(((1, 1), (1, 0), (0, 1))[rng.choice(3, p=(0.7, 0.15, 0.15))])
+    shares = shares.flatten(1) * (0.2 * _normal(rng, len(acts), len(responses))).exp()
+    # Two sides of an action in the middle of the face must not make it twice as large as scripted.
+    together = torch.tensordot(shares, responses, 1).norm(dim=-1).amax(1, keepdim=True)
+    return shares * (shares * sizes.amax(1)).amax(1, keepdim=True) / together
+
+
+def _normal(rng: np.random.Generator, *shape: int) -> Tensor:
+    return torch.from_numpy(rng.standard_normal(shape, np.float32))
+
+
+def _moved_landmarks(background: Motion, displacement: Tensor) -> Tensor:
+    """The upright `background`'s landmarks, each moved as the regions near it are by `(T, R, 2)` `displacement`."""
+    distances = np.linalg.norm(TEMPLATE[list(DLIB_68), None, :2] - region_centres(TEMPLATE)[:, :2], axis=-1)
+    nearness = torch.from_numpy(np.exp(-0.5 * (distances / _LANDMARK_REACH_PD) ** 2)).float()
+    moved = nearness / nearness.sum(1, keepdim=True).clamp_min(_LEAST_NEARNESS) @ displacement
+    return background.landmarks + F.pad(moved, (0, 1)) * background.box[:, 2, None, None] / CROP_PD
 
 
 def _mixed(background: Motion, responses: dict[str, Tensor], acts: Sequence[Act], rng: np.random.Generator) -> Motion:
-    def normal(*shape: int) -> Tensor:
-        return torch.from_numpy(rng.standard_normal(shape, np.float32))
-
-    shares = torch.zeros(len(acts), len(ACTIONS), len(_SIDES))
-    for share in shares:
-        for action in rng.choice(len(ACTIONS), 1 + (rng.random() < 0.3), replace=False):
-            share[action] = torch.tensor(((1, 1), (1, 0), (0, 1))[rng.choice(3, p=(0.7, 0.15, 0.15))])
-    shares = shares.flatten(1) * (0.2 * normal(len(acts), len(ACTIONS) * len(_SIDES))).exp()
-    # Two sides of an action in the middle of the face must not make it twice as large as scripted.
-    sizes = responses["local"].norm(dim=-1).amax(1)
-    together = torch.tensordot(shares, responses["local"], 1).norm(dim=-1).amax(1, keepdim=True)
-    moves = _strengths(acts, background) @ (shares * (shares * sizes).amax(1, keepdim=True) / together)
-    gain = float(np.exp(rng.uniform(-0.4, 0.6)))
+    amounts = _strengths(acts, background) @ _shares(acts, responses["local"], rng)
+    moves, gain = _skipped(amounts, background), float(np.exp(rng.uniform(-0.4, 0.6)))
     fields = {name: gain * getattr(background, name) + torch.tensordot(moves, responses[name], 1) for name in _ADDITIVE}
+    fields["landmarks"] = _moved_landmarks(background, torch.tensordot(amounts, responses["local"], 1))
 
     # Other faces are noisier in other regions, and a living one is never quite still.
     shape = (len(background), *background.local.shape[2:])
-    jitter, drift = (moving_mean(normal(*shape), reach) * (2 * reach + 1) ** 0.5 for reach in (1, 12))
-    noise = (jitter * rng.uniform(0, 4e-4) + drift * rng.uniform(0, 6e-4)) * (0.4 * normal(*shape[1:])).exp()
+    jitter, drift = (moving_mean(_normal(rng, *shape), reach) * (2 * reach + 1) ** 0.5 for reach in (1, 12))
+    noise = (jitter * rng.uniform(0, 4e-4) + drift * rng.uniform(0, 6e-4)) * (0.4 * _normal(rng, *shape[1:])).exp()
     fields["local"] += _skipped(noise, background)
     fields["region_mdmo"] += _skipped(noise, background)[:, :, None]
     return replace(background, head_error=gain * background.head_error, **fields)
+
+
+def _labels(acts: Sequence[Act], duration_s: float) -> pd.DataFrame:
+    return Script(duration_s, tuple(acts)).labels("mixed", _FPS).rename(columns={"action": KNOWN_HALF})
 
 
 def scripted_examples(
@@ -136,10 +175,10 @@ def scripted_examples(
     )
     responses, rng, examples = _responses(each_action), np.random.default_rng(seed), list[Example]()
     for places in torch.arange(settings.mixed_videos).split(_VIDEOS_AT_ONCE):
-        acts = [tuple(_expressions(settings.rendered_s, rng)) for _ in places]
+        acts = [[act for half in HALVES for act in _expressions(half, settings.rendered_s, rng)] for _ in places]
         bases = [backgrounds[place % len(backgrounds)] for place in places.tolist()]
         batch = Batch([_mixed(base, responses, own, rng) for base, own in zip(bases, acts, strict=True)])
         inputs = channels(Spotter(batch), features).split(batch.layout.lengths.tolist())
-        labels = [Script(settings.rendered_s, own).labels("mixed", _FPS) for own in acts]
+        labels = [_labels(own, settings.rendered_s) for own in acts]
         examples += map(Example, bases, inputs, labels)
     return examples

@@ -24,7 +24,7 @@ from torchmes.motion.record import Motion
 from torchmes.spotting.run import Spotter
 from torchmes.threads import torch_threads
 
-FEATURE_REVISION = 1
+FEATURE_REVISION = 2
 """Part of every key. Raise it when a model's inputs would come out otherwise."""
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -6,16 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
 from torchmes.corpus.recording import Recording
 from torchmes.events import Events
-from torchmes.face.regions import CROP_PX, EXPRESSIVE, MOVING, PATCH_PD, PX_PER_PD, REGION_NAMES
+from torchmes.face.regions import CROP_PX, EXPRESSIVE, HALF_OF_REGION, MOVING, PATCH_PD, PX_PER_PD, REGION_NAMES
 from torchmes.features.named import Features, named_features
-from torchmes.intensity.event_regions import EYE_REGIONS, HALF_OF_REGION, halves_in, part_of, regions_in, with_lids
-from torchmes.motion.batch import Batch
+from torchmes.intensity.event_regions import EYE_REGIONS, halves_in, part_of, regions_in
 from torchmes.motion.record import Motion
-from torchmes.motion.visibility import visibility
 from torchmes.report.clips import ClipCache
 from torchmes.report.svg import Figure, chart, figure, jpeg_image, tag
 from torchmes.report.timeline import timeline
@@ -50,7 +47,6 @@ class Plots:
         source: The video file or frame folder; only `regions` and `clip` need it.
         settings: With those of a paper preset, M-patterns are the paper's curves, and otherwise flow less head motion.
         named: The motion's `named_features`, if they are at hand.
-        halves: Its `Visibility.halves`, if they are at hand.
         clips: Where face crops are kept between runs.
     """
 
@@ -61,7 +57,6 @@ class Plots:
         *,
         settings: Settings | None = None,
         named: Features | None = None,
-        halves: Tensor | None = None,
         clips: ClipCache | None = None,
     ) -> None:
         if isinstance(source, str | Path):
@@ -69,10 +64,8 @@ class Plots:
         self.motion, self._recording, self._clips = motion, source, clips or ClipCache()
         named = named or named_features(motion, settings)
         self._named = {name: values.cpu().numpy() for name, values in named.items()}
-        self._displacement = with_lids(named["displacement"], motion).cpu().numpy()
-        if halves is None:
-            halves = visibility(Batch([motion.to("cpu")])).halves
-        self._half_seen = halves.cpu().numpy() == 0  # (T, 2)
+        self._displacement = self._named["displacement"]
+        self._half_seen = self._named["hidden_halves"] == 0
         self._paper = settings is not None and settings.spotter == "paper"
         self._time_s, self._usable = self._named["time_s"], self._named["usable"]
 

@@ -95,7 +95,9 @@ def _predicted(
         proposals = propose(model, test.motions[video], values)
         spent_s += clock(device) - started
         spotter = Video(test.motions[video], device=device).spotter
-        found = visible([as_found(spotter, proposals)], spotter.hidden)
-        return Predicted(to_events(spotter.batch, found, spotter.hidden).table, {video: spent_s})
+        found = visible([as_found(spotter, proposals)], spotter.visibility)
+        return Predicted(
+            to_events(spotter.batch, found, spotter.visibility, spotter.default.speaking).table, {video: spent_s}
+        )
 
     return Predicted.joined(in_threads(of, videos, resources.cores))

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from torch import Tensor
 
 from torchmes.corpus.inputs import Corpus
 from torchmes.corpus.runner import Resources
@@ -64,21 +64,24 @@ def spot_corpus(
     clips = ClipCache(out.joinpath(*OWN_PICTURES))
     anchors = {video: f"v{place}" for place, video in enumerate(recordings)}
 
-    def describe(own: dict[str, Events], motion: Motion, named: Features, halves: Tensor) -> None:
+    def describe(own: dict[str, Events], motion: Motion, named: Features, least_pd: dict[str, float]) -> None:
         if "curves" in exports:
             write_table(out / "curves" / file_name(motion.video, ".csv"), curves_table(named))
         if page:
             labels = corpus.labels.within({motion.video: motion.frame_count}).table if corpus.labels else None
-            plots = Plots(motion, recordings[motion.video], settings=settings, named=named, halves=halves, clips=clips)
-            page.add(_section(plots, own[motion.video], labels, anchors[motion.video], intensity))
+            plots = Plots(motion, recordings[motion.video], settings=settings, named=named, clips=clips)
+            section = _section(plots, own[motion.video], labels, anchors[motion.video], intensity)
+            page.add(replace(section, least_pd=least_pd))
 
     def spot(batch: Batch) -> Events:
         spotter = Spotter(batch)
         events = spotter.events(settings, learned)
         if page or "curves" in exports:
             own = events.by_video(motion.video for motion in batch.motions)
-            halves = spotter.visibility.halves.split([len(motion) for motion in batch.motions])
-            list(describers.map(partial(describe, own), batch.motions, features_of(spotter, settings), halves))
+            # Only the default spotter has a limit in pupil distances.
+            by_default = learned is None and settings.spotter == "default"
+            least_pd = spotter.default.least_pd(settings.default) if by_default else [{}] * len(batch.motions)
+            list(describers.map(partial(describe, own), batch.motions, features_of(spotter, settings), least_pd))
         return events
 
     motions = extract_noted(corpus, settings.extraction, resources, results)

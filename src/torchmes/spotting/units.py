@@ -1,10 +1,12 @@
 """Naming a movement by the action units of FACS. These are estimates from how the skin moved, not a coder's codes."""
 
+from itertools import chain
+
 import torch
 from torch import Tensor
 
 from torchmes.action_units import ActionUnit, format_units
-from torchmes.face.regions import POINT_NAMES
+from torchmes.face.regions import CHEEKS, HALF_POINTS, LOWER, POINT_NAMES
 from torchmes.spotting.patterns import Moves, pattern_of, sides_of
 
 _Units = list[tuple[int, Moves]]
@@ -18,10 +20,21 @@ _LID_UNITS: _Units = [(5, {"upper_lid": (0, 1)}), (7, {"lower_lid": (0, 1), "upp
 _MOUTH_UNITS: _Units = [
     (6, {"cheek": (0, 1), "nose_wing": (0, 0.3)}),
     (9, {"nose_wing": (0, 1), "cheek": (0, 0.4), "upper_lip": (0, 0.3)}),
+    # The head is followed partly by the nose, so when all of that rises, the mouth seems to sink.
+    (9, {"nose_wing": (0, 1), "cheek": (0, 0.2), "mouth_corner": (0, -0.7), "lower_lip": (0, -1), "chin": (0, -1)}),
     (10, {"upper_lip": (0, 1), "nose_wing": (0, 0.35), "mouth_corner": (0, 0.2)}),
     (12, {"mouth_corner": (0.65, 0.75), "cheek": (0.2, 0.2), "nose_wing": (0.1, 0.1), "upper_lip": (0, 0.2)}),
     # With closed lips, a smile lifts the whole mouth.
-    (12, {"mouth_corner": (0.5, 0.85), "cheek": (0.2, 0.3), "upper_lip": (0, 0.3), "lower_lip": (0, 0.6), "chin": (0, 0.45)}),
+    (
+        12,
+        {
+            "mouth_corner": (0.5, 0.85),
+            "cheek": (0.2, 0.3),
+            "upper_lip": (0, 0.3),
+            "lower_lip": (0, 0.6),
+            "chin": (0, 0.45),
+        },
+    ),
     (14, {"mouth_corner": (1, 0.1)}),
     (15, {"mouth_corner": (0.1, -1), "lower_lip": (0, -0.25), "upper_lip": (0, -0.15)}),
     # Pulled far down, the corners also come closer.
@@ -35,11 +48,16 @@ _MOUTH_UNITS: _Units = [
     (25, {"lower_lip": (0, -1), "upper_lip": (0, 0.4), "chin": (0, -0.3)}),
     (26, {"chin": (0, -1), "lower_lip": (0, -1), "mouth_corner": (-0.05, -0.3)}),
 ]
+_CORNER_UNITS = 12, 14, 15, 18, 20
 _MOST_UNITS = 3  # per zone
 _LEAST_SHARE = 0.1  # of a zone's squared movement, which a unit must explain: a third of its size
 _ONE_SIDED_HANDICAP = 0.85  # few faces move evenly, so a side is named only where it moves three times as far
-_LIPS_PARTED_PD = 0.04  # about 2.5 mm
+_PLAIN_PD = 0.04  # about 2.5 mm
 _UPPER_LIP, _LOWER_LIP = POINT_NAMES.index("upper_lip"), POINT_NAMES.index("lower_lip")
+
+
+def _pulls_corner(unit: ActionUnit, side: str) -> bool:
+    return unit.number in _CORNER_UNITS and unit.side in ("", side)
 
 
 class _Dictionary:
@@ -50,6 +68,9 @@ class _Dictionary:
         patterns = torch.stack([pattern_of(moves, side) for _, moves in units for side in sides_of(moves)])
         self.points = patterns.any(2).any(0)
         self.patterns = torch.nn.functional.normalize(patterns[:, self.points].flatten(1), dim=1)
+        # A corner of the mouth goes one way, so units that pull the same corner are rivals.
+        pulls = [[_pulls_corner(unit, side) for side in ("left", "right")] for unit in self.units]
+        self.rivals = torch.tensor(pulls).float() @ torch.tensor(pulls).float().T > 0
         self.handicap = torch.tensor([_ONE_SIDED_HANDICAP if unit.side else 1 for unit in self.units])
 
     def explaining(self, vectors: Tensor) -> list[list[ActionUnit]]:
@@ -58,7 +79,7 @@ class _Dictionary:
         least = _LEAST_SHARE * left.square().sum(1)
         chosen = torch.zeros(len(left), len(self.units), dtype=torch.bool)
         for _ in range(_MOST_UNITS):
-            amounts = left @ self.patterns.T
+            amounts = (left @ self.patterns.T).masked_fill(chosen.float() @ self.rivals.float() > 0, 0)
             best = (amounts * self.handicap).argmax(1, keepdim=True)
             amount = amounts.gather(1, best).clamp_min(0)
             counts = amount.square() > least[:, None]
@@ -80,11 +101,15 @@ def action_units_of(vectors: Tensor) -> list[str]:
     >>> action_units_of(smirk[None])
     ['AU1 L12']
     """
-    vectors = vectors.cpu()
-    # Parted lips are a state that other units bring about, so they are named beside them.
-    parted = (vectors[:, _LOWER_LIP, 1] - vectors[:, _UPPER_LIP, 1] > _LIPS_PARTED_PD).tolist()
-    by_zone = [dictionary.explaining(vectors) for dictionary in _DICTIONARIES]
-    return [
-        format_units([*brows, *lids, *mouth, *[ActionUnit(25)] * is_parted])
-        for brows, lids, mouth, is_parted in zip(*by_zone, parted, strict=True)
+    vectors = vectors.to("cpu", copy=True)
+    # No unit moves the whole mouth sideways; an error in the head's turn does.
+    vectors[:, HALF_POINTS[LOWER], 0] -= vectors[:, [_UPPER_LIP, _LOWER_LIP], 0].mean(1, keepdim=True)
+    parted = vectors[:, _LOWER_LIP, 1] - vectors[:, _UPPER_LIP, 1] > _PLAIN_PD
+    cheeks_up = -vectors[:, CHEEKS, 1].mean(1) > _PLAIN_PD
+    # A larger unit may explain these two away, so they are named whenever they are plain to see.
+    plain = [
+        [ActionUnit(25)] * lips + [ActionUnit(6)] * cheeks
+        for lips, cheeks in zip(parted.tolist(), cheeks_up.tolist(), strict=True)
     ]
+    by_zone = [dictionary.explaining(vectors) for dictionary in _DICTIONARIES]
+    return [format_units(chain(*units)) for units in zip(*by_zone, plain, strict=True)]

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-
 from torchmes.spotting.default.scales import LEAST_RETURN, MOVE_STEPS, PULSE_STEPS, Scale
 from torchmes.spotting.default.settings import DefaultRules
 from torchmes.spotting.found import END_NOT_SEEN, NO_RETURN, START_NOT_SEEN, WHOLE
@@ -47,7 +46,9 @@ def _made(
 ) -> Candidates:
     weight = energy * scale.traces.zone.spread.to(score)[action] * score.clamp_min(0) ** _SCORE_POWER
     before, top_first, top_last, after = rows
-    return Candidates(action, before, top_first, top_last.maximum(top_first), after, score, weight, torch.full_like(action, extent))
+    return Candidates(
+        action, before, top_first, top_last.maximum(top_first), after, score, weight, torch.full_like(action, extent)
+    )
 
 
 def find_candidates(scales: Sequence[Scale], rules: DefaultRules, rate_hz: Tensor) -> Candidates:
@@ -130,7 +131,9 @@ def _lone_moves(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, ra
         score = moves.size / (_LONE_MOVE_FACTOR * moves.limit)
         energy = moves.size.square() * scale.traces.zone.commonness.to(score)[moves.action]
         if moves is out:
-            yield _made(scale, moves.action, (before, after, after, after), score, _NO_RETURN_WEIGHT * energy, NO_RETURN)
+            yield _made(
+                scale, moves.action, (before, after, after, after), score, _NO_RETURN_WEIGHT * energy, NO_RETURN
+            )
         edge = (stretches.last if moves is out else stretches.first)[at]
         rows, extent = (
             ((before, after, edge, edge), END_NOT_SEEN)

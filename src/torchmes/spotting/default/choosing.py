@@ -40,16 +40,12 @@ def believable(traces: Traces, found: Found, least_score: float) -> Found:
 
 def leaves_rest(traces: Traces, posture: Posture, candidates: Candidates) -> Tensor:
     """`(N,)` bool: whether its top is further from rest than its foot. If not, it is another action that relaxes."""
-    action, before, after = candidates.action, candidates.before, candidates.after
     heights = _heights(traces, candidates)
-    # A foot that lies in doubt, as a brow's does in a smile, may be what has left rest.
-    more_doubt = (posture.doubt[before].maximum(posture.doubt[after]) - posture.doubt[candidates.top_first]).clamp_min(0)
-    # What goes out and comes back need only start from rest, since the mesh is blind to some actions.
-    foot = (posture.levels[before, action] + posture.levels[after, action]) / 2
-    from_rest = foot > (more_doubt - heights / 2 - _REST_WANDERS_PD).clamp_max(0)
-    top = posture.mean_levels(candidates.top_first, candidates.top_last, action)
-    to_expression = top > (heights / 2 + more_doubt).minimum(heights)
-    return torch.where(candidates.extent == WHOLE, from_rest, to_expression)
+    more_doubt = posture.more_doubt(candidates.before, candidates.top_first, candidates.after)
+    # What goes out and comes back needs less help from the mesh.
+    slack = _REST_WANDERS_PD * (candidates.extent == WHOLE)
+    level = posture.mean_levels(candidates.top_first, candidates.top_last, candidates.action)
+    return level > (heights / 2 - slack + more_doubt).minimum(heights)
 
 
 def overshadowed(traces: Traces, faint: Found, others: Found) -> Tensor:

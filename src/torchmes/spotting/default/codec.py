@@ -30,4 +30,6 @@ def codec_error(batch: Batch) -> Tensor:
     reaches = range(-lag, _BUILD_UP_LAGS * lag)
     rows = is_keyframe.nonzero()
     affected = (rows - torch.tensor(reaches, device=batch.device)).clamp(layout.first[rows], layout.last[rows])
-    return torch.zeros_like(jump).scatter_reduce_(0, affected.flatten(), jump[rows].expand_as(affected).flatten(), "amax")
+    return torch.zeros_like(jump).scatter_reduce_(
+        0, affected.flatten(), jump[rows].expand_as(affected).flatten(), "amax"
+    )

@@ -20,7 +20,7 @@ _LONGEST_DIP_S = 0.25  # between two expressions the face stays at rest for long
 _RAMP_LAGS = 3  # how far a ramp reaches from where it passes that share of the peak: about 0.7 s
 _CONFIRMED = 0.7  # of a large action: flow must have seen this much come or go, or the mesh has merely slipped
 _LENGTH_POWER = 0.25  # in a weight: a clearer action wins, unless the other lasts far longer
-_SHORTEST_IN_SPEECH_S = 1.0  # a few syllables may spread the lips, but not for this long
+SHORTEST_IN_SPEECH_S = 1.0  # a few syllables may spread the lips, but not for this long
 
 
 class _Runs(NamedTuple):
@@ -63,7 +63,7 @@ def find_departures(traces: Traces, posture: Posture, busy: Tensor, rules: Defau
     confirmed = came.maximum(went) >= _CONFIRMED * large_pd[action] / rules.sensitivity
 
     held_s = (last - first) / traces.rate_hz[first]
-    syllable = (held_s < _SHORTEST_IN_SPEECH_S) & (share_marked(first, last, busy) > 0.5)
+    syllable = (held_s < SHORTEST_IN_SPEECH_S) & (share_marked(first, last, busy) > 0.5)
     # Of one that is held for too long, only the rise is given.
     too_long = held_s > torch.where(start_seen & end_seen, rules.longest_hold_s, rules.longest_cut_off_s)
     extent = torch.where(start_seen, torch.where(end_seen, WHOLE, END_NOT_SEEN), START_NOT_SEEN)

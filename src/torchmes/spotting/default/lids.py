@@ -30,7 +30,9 @@ def lid_events(traces: Traces, posture: Posture, rules: DefaultRules) -> Found:
     came, went = (_beyond_gaze(top - posture.levels[flank]) for flank in flanks)
     both_ways = came.minimum(went).gather(1, candidates.action[:, None])[:, 0]
     least = _CONFIRMED * LID_ZONE.large_pd.to(top)[candidates.action] / rules.sensitivity
-    return timed_departures(traces, posture, candidates.where((both_ways >= least) & (candidates.extent == WHOLE)), rules)
+    least += posture.more_doubt(flanks[0], candidates.top_first, flanks[1])
+    confirmed = (both_ways >= least) & (candidates.extent == WHOLE)
+    return timed_departures(traces, posture, candidates.where(confirmed), rules)
 
 
 def _beyond_gaze(levels: Tensor) -> Tensor:

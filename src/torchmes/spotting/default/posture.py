@@ -42,6 +42,13 @@ class Posture:
         """`(N, Q, 2)`: over each range of rows."""
         return self._mean_offsets(first, last).unflatten(1, (-1, 2))
 
+    def more_doubt(self, before: Tensor, top: Tensor, after: Tensor) -> Tensor:
+        """`(N,)`: how much more doubt there is at the foot of an event than at its top.
+
+        The foot may then be what has left rest, as brows and lids do in a smile.
+        """
+        return (self.doubt[before].maximum(self.doubt[after]) - self.doubt[top]).clamp_min(0)
+
     @cached_property
     def _mean_offsets(self) -> RunningMean:
         return RunningMean(self.offsets.flatten(1))

@@ -5,7 +5,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from torchmes.face.regions import EYES, LIDS, POINT_NAMES, REGIONS
+from torchmes.face.regions import EYES, HALVES, LIDS, LOWER, POINT_NAMES, REGIONS, UPPER
 from torchmes.motion.batch import Batch
 from torchmes.motion.shape import Shape, face_shape
 from torchmes.motion.visibility import Visibility
@@ -35,14 +35,22 @@ class DefaultSpotter:
         self._batch, self._seen, self._flows = batch, seen, read_flows(batch)
 
     def __call__(self, rules: DefaultRules) -> Found:
-        return join(self.upper(rules), self.mouth(rules))
+        return join(self.in_half(UPPER, rules), self.in_half(LOWER, rules))
 
-    def upper(self, rules: DefaultRules) -> Found:
-        """The upper face's events. Brows drag the lids along, so under them lids count only as part of one event."""
+    def in_half(self, half: int, rules: DefaultRules) -> Found:
+        """The events of one of `HALVES`."""
+        if half == LOWER:
+            return self.mouth(rules)
         brows = self.brows(rules)
         events = join(brows, lid_events(*self._lids, rules))
+        # Brows drag the lids along, so under them the lids count only as part of the same event.
         under_brows = share_marked(events.start, events.end, covered(brows.start, brows.end, len(self._batch))) > 0.5
         return events.where(events.named[:, BROW_ZONE.points].any(1) | ~under_brows)
+
+    def least_pd(self, rules: DefaultRules) -> list[dict[str, float]]:
+        """Per video and each of `HALVES`: the smallest quick movement that usually counts; NaN if it was never seen."""
+        limits = torch.stack([zone.least_pd(rules) for zone in self.halves], dim=1)
+        return [dict(zip(HALVES, of_video, strict=True)) for of_video in limits.tolist()]
 
     @cached_property
     def speaking(self) -> Tensor:
@@ -60,6 +68,11 @@ class DefaultSpotter:
     def brows(self) -> ZoneSpotter:
         traces, held = self._in_upper_face(BROW_ZONE)
         return ZoneSpotter(traces, held, busy=torch.zeros_like(traces.usable))
+
+    @property
+    def halves(self) -> tuple[ZoneSpotter, ZoneSpotter]:
+        """The main zone of each of `HALVES`."""
+        return self.brows, self.mouth
 
     @cached_property
     def _lids(self) -> tuple[Traces, Posture]:

@@ -8,7 +8,13 @@ from torch import Tensor
 from torchmes.signal.intervals import covered, iou, pairs_between, touches
 from torchmes.signal.ragged import group_reduce
 from torchmes.spotting.default.candidates import Candidates, find_candidates
-from torchmes.spotting.default.choosing import believable, best_disjoint, leaves_rest, on_a_held_expression, overshadowed
+from torchmes.spotting.default.choosing import (
+    believable,
+    best_disjoint,
+    leaves_rest,
+    on_a_held_expression,
+    overshadowed,
+)
 from torchmes.spotting.default.departures import find_departures
 from torchmes.spotting.default.posture import Posture
 from torchmes.spotting.default.scales import Scale, all_scales
@@ -31,7 +37,7 @@ class ZoneSpotter:
     """
 
     def __init__(self, traces: Traces, posture: Posture, busy: Tensor) -> None:
-        self.traces, self.posture, self._busy = traces, posture, busy
+        self.traces, self.posture, self.busy = traces, posture, busy
 
     @cached_property
     def scales(self) -> list[Scale]:
@@ -42,12 +48,12 @@ class ZoneSpotter:
         traces = self.traces
         candidates = find_candidates(self.scales, rules, traces.rate_hz)
         cores = cores_of(traces, candidates, rules)
-        not_busy = ~touches(cores.first, cores.last, self._busy)
+        not_busy = ~touches(cores.first, cores.last, self.busy)
 
-        large = timed_departures(traces, self.posture, find_departures(traces, self.posture, self._busy, rules), rules)
+        large = timed_departures(traces, self.posture, find_departures(traces, self.posture, self.busy, rules), rules)
         large = large._replace(score=large.score.maximum(_best_score(large, candidates, cores)))
 
-        apart = ~touches(cores.first, cores.last, covered(large.start, large.end, len(self._busy)))
+        apart = ~touches(cores.first, cores.last, covered(large.start, large.end, len(self.busy)))
         outward = cores.brief | leaves_rest(traces, self.posture, candidates)
         faint = timed_moves(traces, best_disjoint(candidates, cores, not_busy & apart & outward), rules)
         faint = believable(traces, faint, 1 / rules.sensitivity)
@@ -61,7 +67,7 @@ class ZoneSpotter:
     def least_pd(self, rules: DefaultRules) -> Tensor:
         """`(videos,)`: the least height of a quick pulse that counts, for the median action and row; NaN if unseen."""
         traces, finest = self.traces, self.scales[0]
-        rows, count = traces.videos.sample(traces.usable & ~self._busy, _LIMIT_SAMPLES)
+        rows, count = traces.videos.sample(traces.usable & ~self.busy, _LIMIT_SAMPLES)
         places = torch.searchsorted(finest.rows, rows.flatten())
         index, action = torch.cartesian_prod(places, torch.arange(len(traces.zone.names), device=rows.device)).unbind(1)
         limits = finest.limit(index, action).view(len(rows), -1).median(1).values
