@@ -14,14 +14,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 
 from torchmes.corpus import props
 from torchmes.corpus.renderer import default_portrait
-from torchmes.face.boxes import cut_out, to_cutout
-from torchmes.face.covers import SITES
-from torchmes.face.finder import face_finder
+from torchmes.face.boxes import cut_out, to_cutout, to_picture
+from torchmes.face.covers import SITES, site_features
+from torchmes.face.finder import face_finder, mesh_box
+from torchmes.face.models import FaceMesh
 from torchmes.face.regions import CROP_PD, crop_box
 
 EXAMPLES = 12_000
@@ -135,6 +137,17 @@ def share_covered(cover: props.Prop, mesh: np.ndarray) -> np.ndarray:
     return opaque[y, x].mean(0)
 
 
+@torch.inference_mode()
+def features_of(picture: np.ndarray, network: FaceMesh) -> np.ndarray:
+    """`(sites, C)` once the box has settled. `FaceFinder.fit` will not do, as it asks the weights being fitted."""
+    box = BOX
+    for _ in range(2):
+        around = box * (1, 1, FaceMesh.MARGIN, 1)
+        points, _, feature_maps = network(cut_out(picture, around[None], FaceMesh.SIZE))
+        box = mesh_box(to_picture(points[0].numpy(), around, FaceMesh.SIZE))
+    return site_features(points, feature_maps)[0].numpy()
+
+
 def regression(features: np.ndarray, covered: np.ndarray) -> np.ndarray:
     """`(C + 1,)` weights for one site, with the bias last. Half-covered examples are left out."""
     plain = (covered == 0) | (covered > 0.5)
@@ -148,8 +161,9 @@ def regression(features: np.ndarray, covered: np.ndarray) -> np.ndarray:
 def main(folder: Path) -> None:
     portraits = [cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in sorted(folder.glob("*.jpg"))]
     pictures = islice(examples([*portraits, default_portrait()], np.random.default_rng(0)), EXAMPLES)
-    fits = ((face_finder().fit(picture, BOX), covered) for picture, covered in pictures)
-    features, covered = map(np.stack, zip(*((fit.features, covered) for fit, covered in fits if fit), strict=True))
+    network = FaceMesh()
+    pairs = [(features_of(picture, network), covered) for picture, covered in pictures]
+    features, covered = map(np.stack, zip(*pairs, strict=True))
     weights = np.stack([regression(features[:, site], covered[:, site]) for site in range(len(SITES))], axis=1)
     header = f"{','.join(SITES)}: a weight per feature, then the bias"
     np.savetxt(Path(__file__).parents[1] / "src/torchmes/face/covers.csv", weights, "%.4g", ",", header=header)

@@ -29,7 +29,7 @@ def drifting_rows(count=16):
             for row in range(count)
         ]
     )
-    copied = ("frame", "time_s", "seen", "track", "faces", "box", "landmarks", "cover", "novelty")
+    copied = ("frame", "time_s", "seen", "track", "faces", "box", "landmarks", "cover", "skin", "novelty")
     rows = {name: np.zeros(count, np.int32) for name in copied}
     crops = (torch.nn.functional.avg_pool2d(crops, 4)[:, 0] * 255).byte().numpy()
     return rows | {

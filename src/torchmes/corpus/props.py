@@ -150,7 +150,7 @@ def dark_glasses(rng: Generator, _: np.ndarray) -> Prop:
     depth = _lens_depth(rng)
     glare = rng.uniform(0, 60) * (_blotches(rng, int(rng.integers(8, 30))) - 0.5).clip(0)
     colour = rng.uniform(5, 45) * rng.uniform(0.7, 1.3, 3) + glare[..., None]
-    return Prop(colour, np.maximum(_inside(depth) * rng.uniform(0.93, 1), _frame(rng, depth)))
+    return Prop(colour, np.maximum(_inside(depth) * min(rng.uniform(0.83, 1.05), 1), _frame(rng, depth)))
 
 
 def glasses(rng: Generator, _: np.ndarray) -> Prop:

@@ -22,6 +22,7 @@ _SETTLED_SHIFT = 0.04  # of the box's side
 _MOST_FITS = 3
 _MIN_FACE_PX = 24
 _OUTER_EYE_CORNERS = 33, 263
+_SKIN_POINTS = [6, 197, 195, 5, 50, 101, 117, 118, 205, 280, 330, 346, 347, 425]  # above a beard, and off the eyes
 
 
 def mesh_box(mesh: np.ndarray) -> np.ndarray:
@@ -46,6 +47,8 @@ class Fit:
     """`(468, 3)` in the picture's pixels."""
     features: np.ndarray
     """`(sites, C)`, as `covers.site_features` gives them."""
+    skin: np.ndarray
+    """`(3,)`: the mean RGB of the nose bridge and the cheeks."""
 
     @cached_property
     def cover(self) -> np.ndarray:
@@ -67,9 +70,10 @@ class FaceFinder:
         """The face near a box, or None if there is none."""
         for _ in range(_MOST_FITS):
             around = box * (1, 1, FaceMesh.MARGIN, 1)
-            points, presence, feature_maps = self._mesh(cut_out(rgb, around[None], FaceMesh.SIZE))
+            image = cut_out(rgb, around[None], FaceMesh.SIZE)
+            points, presence, feature_maps = self._mesh(image)
             mesh = to_picture(points[0].numpy(), around, FaceMesh.SIZE)
-            fit = Fit(mesh, site_features(points, feature_maps)[0].numpy())
+            fit = Fit(mesh, site_features(points, feature_maps)[0].numpy(), _skin(image[0].numpy(), points[0].numpy()))
             if presence.item() < (_MIN_HALF_PRESENCE_LOGIT if fit.half_covered else _MIN_PRESENCE_LOGIT):
                 return None
             box, before = mesh_box(mesh), box
@@ -120,6 +124,11 @@ class FaceFinder:
                 if not any(same_place(mesh_box(fit.mesh), other) for other in known):
                     fits.append(fit)
         return sorted(fits, key=lambda fit: -mesh_box(fit.mesh)[2])
+
+
+def _skin(image: np.ndarray, points: np.ndarray) -> np.ndarray:
+    x, y = points[_SKIN_POINTS, :2].round().astype(int).clip(0, FaceMesh.SIZE - 1).T
+    return image[:, y, x].mean(1)
 
 
 def _tiles(rgb: np.ndarray, level: int) -> np.ndarray:

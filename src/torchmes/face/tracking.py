@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
@@ -33,6 +34,12 @@ class Sighting:
     """How many faces there were at the last look."""
     cover: np.ndarray | None = None
     """`(2,)`: the log-odds that each half is covered. None without a face, and with the user's own landmarks."""
+    skin: np.ndarray | None = None
+    """`(3,)`: the skin's RGB at the next fit. None where `cover` is."""
+
+    @classmethod
+    def of(cls, row: Row, fit: Fit, track: int, faces: int) -> Self:
+        return cls(row, fit.mesh, track, faces, fit.cover, fit.skin)
 
 
 class FaceTracker:
@@ -87,7 +94,7 @@ class FaceTracker:
         for row in reversed(rows):
             later = sightings[-1].mesh
             fit = None if later is None else self._finder.fit(_rgb(row), mesh_box(later))
-            sightings.append(Sighting(row, fit.mesh, found.track, found.faces, fit.cover) if fit else Sighting(row))
+            sightings.append(Sighting.of(row, fit, found.track, found.faces) if fit else Sighting(row))
         return sightings[:0:-1]
 
     def _survey(self, row: Row, rgb: np.ndarray, box: np.ndarray) -> None:
@@ -113,7 +120,7 @@ class FaceTracker:
         self._last_box = mesh_box(fit.mesh)
         self._bystanders = [mesh_box(other.mesh) for other in fits if other is not fit]
         self._scene, self._surveyed_s = _thumbnail(rgb), row.time_s
-        return Sighting(row, fit.mesh, next(self._tracks), len(fits), fit.cover)
+        return Sighting.of(row, fit, next(self._tracks), len(fits))
 
     def _returning(self, fits: list[Fit], last_box: np.ndarray) -> Fit | None:
         """The face nearest the lost one. Someone who was already beside it does not take its place."""
@@ -147,7 +154,8 @@ def _between(before: Sighting, rows: list[Row], fit: Fit, *, faces: int) -> list
     meshes[..., :2] += detours([_grey(row) for row in (before.row, *rows)], before.mesh)[:, None]
     covers = before.cover + (fit.cover - before.cover) * shares[:, None]
     return [
-        Sighting(row, mesh, before.track, faces, cover) for row, mesh, cover in zip(rows, meshes, covers, strict=True)
+        Sighting(row, mesh, before.track, faces, cover, fit.skin)
+        for row, mesh, cover in zip(rows, meshes, covers, strict=True)
     ]
 
 

@@ -23,7 +23,7 @@ _CHUNK_ROWS = 64
 _WARPED_AT_ONCE = 8  # few enough to stay in the cache
 _NO_BOX = np.array([0.0, 0.0, CROP_PX, 0.0])
 _EDGE_MARGIN_PX = 2  # of the crop
-_NO_COVER = np.full(len(HALVES), np.nan)
+_NO_COVER, _NO_SKIN = np.full(len(HALVES), np.nan), np.full(3, np.nan)
 _NOVELTY_SAMPLES = 48  # along a side of the crop; an eye gets about 20
 
 
@@ -41,6 +41,7 @@ class _Cropped:
     picture_size: tuple[int, int]
     part: tuple[np.ndarray, np.ndarray] | None
     cover: np.ndarray
+    skin: np.ndarray
     novelty: float
 
 
@@ -75,13 +76,14 @@ def _cropped(boxed: Iterable[tuple[Sighting, np.ndarray | None, int]]) -> Iterat
     for sighting, box, track in boxed:
         row, mesh = sighting.row, sighting.mesh
         cover = _NO_COVER if sighting.cover is None else sighting.cover
+        skin = _NO_SKIN if sighting.skin is None else sighting.skin
         if box is None or mesh is None or row.grey is None:
             seen = Seen.NO_PICTURE if row.grey is None else Seen.NO_FACE
             track, box, mesh, size, part, novelty = -1, _NO_BOX, TEMPLATE, (0, 0), None, np.nan
         else:
             seen, size = Seen.FACE, (row.grey.shape[1], row.grey.shape[0])
             part, novelty = prefiltered(row.grey, box, CROP_PX), _novelty(row.grey, earlier, box)
-        yield _Cropped(row.frame, row.time_s, seen, track, sighting.faces, box, mesh, size, part, cover, novelty)
+        yield _Cropped(row.frame, row.time_s, seen, track, sighting.faces, box, mesh, size, part, cover, skin, novelty)
         earlier = row.grey
 
 
@@ -118,6 +120,7 @@ def _arrays(rows: list[_Cropped]) -> dict[str, np.ndarray]:
         "box": np.where(has_face[:, None], boxes, np.nan).astype(np.float32),
         "landmarks": np.where(has_face[:, None, None], meshes[:, DLIB_68], np.nan).astype(np.float32),
         "cover": column("cover", np.float32),
+        "skin": column("skin", np.float32),
         "novelty": column("novelty", np.float32),
         "crops": crops,
         "points": in_crop.astype(np.float32),

@@ -16,7 +16,7 @@ from torchmes.motion.reduce import even_light, reduce_flow
 from torchmes.motion.settings import Extraction
 
 _PAIR_FIELDS = ("region_mdmo", "block_mdmo", "block_counts", "head", "head_error", "local", "mismatch", "lids")
-_COPIED_FIELDS = ("frame", "time_s", "seen", "track", "faces", "box", "landmarks", "cover", "novelty")
+_COPIED_FIELDS = ("frame", "time_s", "seen", "track", "faces", "box", "landmarks", "cover", "skin", "novelty")
 _PAIRS_PER_BATCH = {"cpu": 24, "cuda": 1024}  # the CPU's batch stays in its cache
 
 

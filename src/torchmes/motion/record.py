@@ -87,6 +87,8 @@ class Motion:
     """`(T, L, 4, 2)`: like `local`, for each of `face.regions.LID_NAMES`."""
     cover: Tensor | None = None
     """`(T, 2)`: the log-odds that each of `HALVES` is covered. NaN without a face, and with given landmarks."""
+    skin: Tensor | None = None
+    """`(T, 3)`: the RGB of the nose bridge and cheeks, for telling people apart. NaN where `cover` is."""
     novelty: Tensor | None = None
     """`(T,)`: the mean change of the face's pixels since the row before, in grey levels; NaN if either lacks them."""
 
@@ -102,6 +104,7 @@ class Motion:
         return dict.fromkeys(("frame", "time_s", "seen", "track", "faces", "change", "novelty"), ()) | {
             "box": (4,),
             "cover": (len(HALVES),),
+            "skin": (3,),
             "landmarks": (68, 3),
             "centres": (regions, 2),
             "in_view": (regions,),

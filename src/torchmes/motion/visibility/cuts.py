@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from torchmes.motion.appearance import appearance, unlikeness
+from torchmes.motion.appearance import appearance, rows_of_halves, unlikeness
 from torchmes.motion.batch import Batch
 from torchmes.motion.visibility.rows import field_at
 
@@ -25,7 +25,7 @@ def cuts(batch: Batch, covered: Tensor) -> Tensor:
 
     Args:
         batch: The videos.
-        covered: `(T, 2)`: a cover that comes or goes at a stroke is no cut.
+        covered: `(T, 2)`: a cover that comes, moves or goes at a stroke is no cut.
     """
     videos, lag = batch.layout, batch.lags[0]
     before = videos.shifted(-1)
@@ -45,8 +45,10 @@ def cuts(batch: Batch, covered: Tensor) -> Tensor:
     changes = batch.joined(lambda motion: motion.change) > _WORTH_A_LOOK
     same_cover = (covered == covered[before]).all(1)
     (rows,) = (has_face & same_track & same_cover & (flow_breaks | (changes & ~has_flow))).nonzero(as_tuple=True)
-    looks = appearance(field_at(batch, lambda motion: motion.thumbnail, torch.cat((rows, before[rows]))))
+    bare = rows_of_halves(~covered[rows])
+    looks = appearance(field_at(batch, lambda motion: motion.thumbnail, rows)) * bare
+    looks_before = appearance(field_at(batch, lambda motion: motion.thumbnail, before[rows])) * bare
     least_with_flow = torch.where(step[rows] > _PLAIN_ERROR_STEP, _SLIGHTLY_NEW_LOOKS, _NEW_LOOKS)
     least_unlikeness = least_with_flow.where(flow_breaks[rows], _OTHER_LOOKS)
-    cut_rows = rows[unlikeness(looks[: len(rows)], looks[len(rows) :]) > least_unlikeness]
+    cut_rows = rows[unlikeness(looks, looks_before) > least_unlikeness]
     return (has_face & ~same_track).index_fill(0, cut_rows, True)

@@ -55,9 +55,9 @@ def visibility(batch: Batch) -> Visibility:
 
     frozen, covered = picture.frozen(batch), covered_halves(batch)
     cut = cuts(batch, covered)
-    mark("no picture", frozen)
     mark("face too small", view.too_small(batch))
     mark("too dark or noisy", picture.too_dark_or_noisy(batch, frozen))
+    mark("no picture", frozen)
     mark("face turned away", view.turned_away(batch))
     mark("face partly out of view", view.out_of_view(batch))
     mark("face covered", covered)
