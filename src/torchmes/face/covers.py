@@ -25,7 +25,7 @@ SITES = {
 """Four mesh points each. A half of the face is covered if one of its sites is."""
 SITES_OF_HALVES = (slice(0, 2), slice(2, 5))
 SURE_LOGIT = 3.0
-"""Log-odds of 20 to 1. Bare faces in the real test clips stay under 0, and a real hand reaches 8."""
+"""Log-odds of 20 to 1. Bare faces in the real test clips stay under 1, and a real hand reaches 8."""
 _SITE_POINTS = [list(points) for points in SITES.values()]
 
 
