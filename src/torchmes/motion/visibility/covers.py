@@ -10,21 +10,25 @@ from torchmes.motion.record import Seen
 from torchmes.motion.visibility.rows import (
     REGIONS_OF_HALVES,
     bridged,
+    duration_s,
     field_at,
     optional_field,
     share_of_stretch,
     stretches_of,
 )
+from torchmes.signal import intervals
 
 _LONGEST_LAPSE_S = 0.5  # between two covered stretches; a hand does not leave and return sooner
 _LEAST_SURE_SHARE = 0.1  # so that one odd frame cannot condemn a long, doubtful stretch
+_PLAIN_LOGIT = 2.0  # painted beards and clear glasses reach 1, and the least plain covers 2 to 3
+_STROKE_FACTOR = 2  # a moving hand changes each row about alike
 _FOREIGN_MISMATCH = 0.3  # in one region. Skin that merely moves stays under 0.1.
 _FLAT_SHARE = 0.1  # of the other half's contrast. A bare mouth keeps 0.19 or more in the real test clips.
 _EYES_PX, _MOUTH_PX = (slice(3, 7), slice(3, 13)), (slice(10, 14), slice(6, 10))  # in a thumbnail, down and across
 
 
 def covered_halves(batch: Batch) -> Tensor:
-    """`(T, 2)` bool. A stretch is covered if that is likely throughout, and sure in a part of it."""
+    """`(T, 2)` bool. A stretch is covered if that is likely throughout, and sure in a part or plain in most."""
     logits = optional_field(batch, "cover")
     has_face = batch.joined(lambda motion: motion.seen) == Seen.FACE
     (unjudged,) = (logits[:, 0].isnan() & has_face).nonzero(as_tuple=True)
@@ -33,8 +37,11 @@ def covered_halves(batch: Batch) -> Tensor:
     halves = []
     for half in range(len(HALVES)):
         likely = bridged(batch, logits[:, half] > 0, _LONGEST_LAPSE_S)
-        sure_share = share_of_stretch(stretches_of(batch, likely), logits[:, half] > SURE_LOGIT)
-        covered = likely & (sure_share >= _LEAST_SURE_SHARE)
+        stretches = stretches_of(batch, likely)
+        partly_sure = share_of_stretch(stretches, logits[:, half] > SURE_LOGIT) >= _LEAST_SURE_SHARE
+        mostly_plain = share_of_stretch(stretches, logits[:, half] > _PLAIN_LOGIT) > 0.5
+        lasts = duration_s(batch, stretches) > _LONGEST_LAPSE_S
+        covered = likely & (partly_sure | (mostly_plain & lasts))
         halves.append(_with_coming_and_going(batch, covered, half))
     return torch.stack(halves, dim=1)
 
@@ -52,18 +59,25 @@ def _logits_without_mesh(batch: Batch, rows: Tensor) -> Tensor:
 
 
 def _with_coming_and_going(batch: Batch, covered: Tensor, half: int) -> Tensor:
-    """`(T,)` covered rows, and up to a lag on each side if the cover moves over the half's skin there."""
+    """`(T,)` covered rows, and a lag more at each end where the cover moves over the skin, and is not just switched."""
     if not covered.any():
         return covered
     videos, lag = batch.layout, batch.lags[0]
-    stretches = stretches_of(batch, covered)
-    comes = ~covered & covered[videos.shifted(1)[stretches.last]]
-    goes = ~covered & covered[videos.shifted(-1)[stretches.first]]
-    rows_left = stretches.last - stretches.first - stretches.position
-    before, after = comes & (rows_left < lag), goes & (stretches.position < lag)
+    (edges,) = (covered != covered[videos.shifted(-1)]).nonzero(as_tuple=True)
+    comes = covered[edges]
+    first = torch.where(comes, videos.shifted(-lag)[edges], edges)
+    last = torch.where(comes, edges - 1, videos.shifted(lag - 1)[edges])
 
-    # The last pair before the cover, and the first after it, tell whether it moves in and out or is switched.
-    (near,) = (before | after).nonzero(as_tuple=True)
-    pair_ends = torch.where(before, stretches.last, videos.shifted(lag)[stretches.first])[near]
+    # The last pair of rows before the cover, or the first after it.
+    pair_ends = torch.where(comes, edges - 1, videos.shifted(lag)[edges])
     mismatch = field_at(batch, lambda motion: motion.mismatch[:, 0], pair_ends)[:, REGIONS_OF_HALVES[half]]
-    return covered.index_fill(0, near[mismatch.amax(1) > _FOREIGN_MISMATCH], True)
+    moves = (mismatch.amax(1) > _FOREIGN_MISMATCH) | ~_at_a_stroke(batch, edges)
+    return covered | intervals.covered(first[moves], last[moves], len(batch))
+
+
+def _at_a_stroke(batch: Batch, rows: Tensor) -> Tensor:
+    """`(N,)`: whether the face changes far more into each of these rows than into the rows beside it."""
+    around = torch.stack([batch.layout.shifted(by)[rows] for by in (-2, -1, 0, 1)], dim=1)
+    thumbnails = field_at(batch, lambda motion: motion.thumbnail, around).float()
+    before, own, after = thumbnails.diff(dim=1).abs().mean((2, 3)).unbind(1)
+    return own > _STROKE_FACTOR * before.maximum(after)

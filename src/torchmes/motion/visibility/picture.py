@@ -11,6 +11,7 @@ from torchmes.motion.visibility.rows import bridged, duration_s, mostly, optiona
 # A repeated picture is seldom decoded exactly alike: the encoder goes on refining it, and codes it anew at a keyframe.
 _REFINED_LEVELS = 0.06  # of `Motion.novelty`; H.264 refines by up to 0.04
 _REPEATED_LEVELS = 0.002  # then it settles at 0. A motionless, live face at 100 kbit/s changes by about 0.2.
+_STALL_SHARE = 0.02  # or, before it has settled, it drops at once to this share of what it was
 _KEYFRAME_S = 0.2  # the longest flutter around a keyframe
 _PLAINLY_FROZEN_S = 1.0  # an encoder short of bits may repeat a live face for less
 _JUMP_LEVELS, _JUMP_FACTOR = 1.0, 3  # a stalled stream catches up in one row, which changes far more than the next
@@ -32,7 +33,10 @@ def frozen(batch: Batch) -> Tensor:
     held = still & (duration_s(batch, stretches_of(batch, still)) > LONGEST_HELD_GAP_S)
     held = bridged(batch, held, _KEYFRAME_S)
     stretches = stretches_of(batch, held)
-    repeats = share_of_stretch(stretches, novelty < _REPEATED_LEVELS) > 0.5
+    previous_row = batch.layout.shifted(-1)
+    lively = novelty.minimum(novelty[previous_row])  # two rows, as one may be a keyframe
+    repeat_limit = (_STALL_SHARE * lively[previous_row[stretches.first]]).nan_to_num().clamp_min(_REPEATED_LEVELS)
+    repeats = share_of_stretch(stretches, novelty < repeat_limit) > 0.5
 
     next_row = batch.layout.shifted(1)
     jumps = (novelty > _JUMP_LEVELS) & (novelty > _JUMP_FACTOR * novelty[next_row])
