@@ -117,7 +117,7 @@ def test_a_pickle_is_no_checkpoint(tmp_path):
 def test_channels_have_their_width_whatever_the_batch(motion, group):
     alone = channels(Spotter(Batch([motion])), [group])
     together = channels(Spotter(Batch([replace(motion, local=3 * motion.local), motion])), [group])
-    assert alone.shape == (len(motion), GROUPS[group][0] + 1)
+    assert alone.shape == (len(motion), 2, GROUPS[group][0] + 1)
     torch.testing.assert_close(together[len(motion) :], alone, atol=0.01, rtol=0)
 
 

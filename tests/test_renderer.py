@@ -25,7 +25,7 @@ def held(action, amplitude_pd, side="both"):
 
 
 def mesh_pd(picture):
-    return face_finder(None).faces(picture, tiles=False)[0][:, :2] / PD_PX
+    return face_finder(None).faces(picture)[0][:, :2] / PD_PX
 
 
 @pytest.fixture(scope="module")

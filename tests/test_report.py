@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from support import CLIP, made_up_events, run
 
 import torchmes
@@ -150,11 +149,12 @@ def test_text_in_the_new_columns_stays_text(tmp_path):
 @pytest.mark.parametrize("preset", [None, "paper"])
 def test_lid_events_are_plotted_while_the_lower_face_is_unusable(clip, store, preset):
     motion, lids = torchmes.extract(clip, store=store), made_up_events()[0]
-    halves = torch.zeros(len(motion), 2, dtype=torch.long)
     settings = torchmes.load_settings(preset)
-    clear = torchmes.Plots(motion, clip, settings=settings, halves=halves.clone())
-    halves[10:41, LOWER] = 1
-    covered = torchmes.Plots(motion, clip, settings=settings, halves=halves)
+    named = torchmes.features.named_features(motion, settings)
+    clear = torchmes.Plots(motion, clip, settings=settings, named=named)
+    named["hidden_halves"] = named["hidden_halves"].clone()
+    named["hidden_halves"][10:41, LOWER] = 1
+    covered = torchmes.Plots(motion, clip, settings=settings, named=named)
     for name in ("clip", "m_pattern", "displacement"):
         figure = getattr(covered, name)(lids)
         assert figure == getattr(clear, name)(lids) and "nan" not in figure.split("base64")[0]

@@ -79,7 +79,7 @@ def _cropped(boxed: Iterable[tuple[Sighting, np.ndarray | None, int]]) -> Iterat
         skin = _NO_SKIN if sighting.skin is None else sighting.skin
         if box is None or mesh is None or row.grey is None:
             seen = Seen.NO_PICTURE if row.grey is None else Seen.NO_FACE
-            track, box, mesh, size, part, novelty = -1, _NO_BOX, TEMPLATE, (0, 0), None, np.nan
+            track, box, mesh, size, part, novelty = -1, _NO_BOX, TEMPLATE, (0, 0), None, np.inf
         else:
             seen, size = Seen.FACE, (row.grey.shape[1], row.grey.shape[0])
             part, novelty = prefiltered(row.grey, box, CROP_PX), _novelty(row.grey, earlier, box)
@@ -90,12 +90,12 @@ def _cropped(boxed: Iterable[tuple[Sighting, np.ndarray | None, int]]) -> Iterat
 def _novelty(grey: np.ndarray, earlier: np.ndarray | None, box: np.ndarray) -> float:
     """`Motion.novelty`. Single pixels are compared in place, as averaging would hide a live picture's noise."""
     if earlier is None or earlier.shape != grey.shape:
-        return np.nan
+        return np.inf
     x, y, side, _ = box.tolist()
     step = max(1, round(side / _NOVELTY_SAMPLES))
     down, across = (slice(max(0, round(at - side / 2)), max(1, round(at + side / 2)), step) for at in (y, x))
     difference = np.abs(grey[down, across].astype(np.int16) - earlier[down, across])
-    return float(difference.mean()) if difference.size else np.nan
+    return float(difference.mean()) if difference.size else np.inf
 
 
 def _arrays(rows: list[_Cropped]) -> dict[str, np.ndarray]:

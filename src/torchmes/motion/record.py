@@ -90,7 +90,7 @@ class Motion:
     skin: Tensor | None = None
     """`(T, 3)`: the RGB of the nose bridge and cheeks, for telling people apart. NaN where `cover` is."""
     novelty: Tensor | None = None
-    """`(T,)`: the mean change of the face's pixels since the row before, in grey levels; NaN if either lacks them."""
+    """`(T,)`: the mean change of the face's pixels since the row before, in grey levels; inf if either lacks them."""
 
     def __post_init__(self) -> None:
         for name, tensor in self.tensors().items():

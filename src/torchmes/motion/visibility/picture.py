@@ -29,6 +29,7 @@ _CLEAN_SHARE, _GRAIN_SAMPLES = 0.1, 100  # "the rest" is this quantile, of so ma
 def frozen(batch: Batch) -> Tensor:
     """`(T,)` bool: rows that repeat one picture, for longer than dropped or doubled frames would."""
     novelty = optional_field(batch, "novelty")
+    novelty = novelty.masked_fill(novelty.isinf(), torch.nan)  # unknown, so neither still nor a jump
     still = novelty < _REFINED_LEVELS
     held = still & (duration_s(batch, stretches_of(batch, still)) > LONGEST_HELD_GAP_S)
     held = bridged(batch, held, _KEYFRAME_S)

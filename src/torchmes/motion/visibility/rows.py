@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from torchmes.face.regions import HALF_OF_REGION, LOWER, UPPER
 from torchmes.motion.batch import Batch
 from torchmes.motion.record import Motion
 from torchmes.signal.ragged import Ragged, RunningMean
 
-REGIONS_OF_HALVES = ([0, 1, 2, 3, 4, 5, 13, 14], [6, 7, 8, 9, 10, 11, 12, 15, 16, 17])
-"""Indices into `face.regions.REGIONS`: brows and eyes; and nose, mouth, chin and cheeks."""
+REGIONS_OF_HALVES = tuple(np.flatnonzero(half == HALF_OF_REGION).tolist() for half in (UPPER, LOWER))
+"""For each of `HALVES`, its indices into `REGIONS`."""
 
 
 def optional_field(batch: Batch, name: str) -> Tensor:

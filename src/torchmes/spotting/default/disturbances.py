@@ -14,11 +14,14 @@ _PER_CODEC_ERROR = 1.5
 _PER_LIGHT_PD = 0.015
 _PER_SWING_PD = 0.01
 _PER_BLINK = 0.15
+_BLINK_ECHO = 0.7
 _FULL_BLINK_PD = 0.025  # flow sees no more than this of some blinks, as behind glasses
 _NEARBY_LAGS = 6  # each way; about 1.4 s
 
 
-def disturbance(batch: Batch, zone: Zone, stretches: Ragged, head_error: Tensor, lids: Tensor) -> Tensor:
+def disturbance(
+    batch: Batch, zone: Zone, stretches: Ragged, head_error: Tensor, lids: Tensor, half_seen: Tensor
+) -> Tensor:
     """`(T, A)`, in pupil distances.
 
     Args:
@@ -27,6 +30,7 @@ def disturbance(batch: Batch, zone: Zone, stretches: Ragged, head_error: Tensor,
         stretches: The runs of rows that belong together.
         head_error: `(T,)`, at the short lag.
         lids: `(T,)`: the downward flow of the eyes, at the short lag.
+        half_seen: `(T,)` bool: the rows in which the other half of the face is hidden.
     """
     lag = batch.lags[0]
     earlier, later = stretches.shifted(-lag), stretches.shifted(lag)
@@ -34,6 +38,8 @@ def disturbance(batch: Batch, zone: Zone, stretches: Ragged, head_error: Tensor,
     nearby_error = stretches.running_quantile(head_error[:, None], _NEARBY_LAGS * lag, 0.5)[:, 0]
     per_pair = _PER_HEAD_ERROR * (head_error - nearby_error).clamp_min(0)
 
+    # Whatever hides the other half also pulls on the fit of the head.
+    per_pair += head_error * half_seen
     per_pair += _PER_CODEC_ERROR * codec_error(batch)
 
     # Shading that moves across the face looks like skin that does.
@@ -47,6 +53,8 @@ def disturbance(batch: Batch, zone: Zone, stretches: Ragged, head_error: Tensor,
     per_pair += _PER_SWING_PD * torch.hypot((side / side[earlier]).log(), (angle - angle[earlier]).sin())
 
     closed = lids.minimum(-lids[later]).clamp(0, _FULL_BLINK_PD)
+    # Flow sees the lids open less well than it sees them close, and that error comes back a lag later.
+    closed = closed.maximum(_BLINK_ECHO * closed[earlier])
     return torch.addr(per_pair.maximum(per_pair[later])[:, None], closed, _per_blink(zone).to(closed))
 
 

@@ -9,8 +9,7 @@ from torchmes.spotting.default.actions import BROW_ZONE, MOUTH_ZONE, Zone
 
 _SAMPLES = 128
 _ALIKE = 0.4  # shapes count as one within this share of a large action
-# People are at rest when a recording starts or ends more often than not, so each end counts as this share of it.
-_END_SHARE = 0.15
+_END_BONUS = 2  # a recording usually starts and ends at rest, so a shape seen there counts this much more, for each
 # Measured on 24 neutral faces: nearly all have their mouth's corners within this range of the template's, outward.
 _NEUTRAL_CORNERS_PD = -0.05, -0.02
 # Each of these makes a shape e times less likely to be rest. The first is the spread among those faces.
@@ -51,10 +50,10 @@ def rest_of(zone: Zone, places: Tensor, tension: Tensor, people: Ragged, usable:
     levels = levels / zone.large_pd.to(levels)
     alike = torch.exp(-0.5 * (torch.cdist(levels, levels, p=torch.inf) / _ALIKE).square())
 
-    shares = torch.full((_SAMPLES,), 1 / _SAMPLES, device=places.device)
-    shares[0] = shares[-1] = _END_SHARE
+    share = alike.mean(2)
+    at_ends = 1 + _END_BONUS * (alike[..., 0] + alike[..., -1])
     usual_tension = (alike @ tension[rows][..., None])[..., 0] / alike.sum(2)
-    likelihood = (alike @ shares).log() - usual_tension
+    likelihood = (share * at_ends).log() - usual_tension
 
     near_best = alike[torch.arange(len(people), device=rows.device), likelihood.argmax(1)]
     return (shapes * near_best[..., None, None]).sum(1) / near_best.sum(1)[:, None, None]

@@ -13,7 +13,7 @@ _IS_SMILE = torch.tensor([name in ("corner pull", "corner stretch") for name in 
 _SYLLABLES_LAGS = 2  # each way: about a second in all
 _SHARE_IN_SPEECH = 0.7  # speech itself spreads the lips for a while, so a smile in it must be larger
 # Seen in real, broad smiles, as shares of the corners' way: the brows sink by the first, and waver by the second.
-_BROWS_SINK, _BROWS_WAVER = 0.25, 0.04
+_BROWS_SINK, _BROWS_WAVER = 0.25, 0.06
 _BROWS_FOLLOW = 0.1  # of the corners' movement within a short lag
 
 
