@@ -23,6 +23,8 @@ _LEAST_SURE_SHARE = 0.1  # so that one odd frame cannot condemn a long, doubtful
 _PLAIN_LOGIT = 2.0  # painted beards and clear glasses reach 1, and the least plain covers 2 to 3
 _STROKE_FACTOR = 2  # a moving hand changes each row about alike
 _FOREIGN_MISMATCH = 0.3  # in one region. Skin that merely moves stays under 0.1.
+_LOST_HEAD_PD = 0.015  # of `Motion.head_error`: as large as a micro-expression
+_LOST_SHARE, _LOST_S = 0.15, 1.0  # more than a hand that only comes, rests and goes
 _FLAT_SHARE = 0.1  # of the other half's contrast. A bare mouth keeps 0.19 or more in the real test clips.
 _EYES_PX, _MOUTH_PX = (slice(3, 7), slice(3, 13)), (slice(10, 14), slice(6, 10))  # in a thumbnail, down and across
 
@@ -43,7 +45,19 @@ def covered_halves(batch: Batch) -> Tensor:
         lasts = duration_s(batch, stretches) > _LONGEST_LAPSE_S
         covered = likely & (partly_sure | (mostly_plain & lasts))
         halves.append(_with_coming_and_going(batch, covered, half))
-    return torch.stack(halves, dim=1)
+    by_half = torch.stack(halves, dim=1)
+    return by_half | _carries_the_head(batch, by_half.any(1))[:, None]
+
+
+def _carries_the_head(batch: Batch, covered: Tensor) -> Tensor:
+    """`(T,)`: the `covered` stretches in which the cover keeps moving over so much of the face that the head is lost.
+
+    Every region's movement is measured against the head's, so then nothing can be told of the other half either.
+    """
+    lost = batch.joined(lambda motion: motion.head_error[:, 0]) > _LOST_HEAD_PD
+    stretches = stretches_of(batch, covered)
+    share = share_of_stretch(stretches, lost)
+    return covered & (share > _LOST_SHARE) & (share * duration_s(batch, stretches) > _LOST_S)
 
 
 def _logits_without_mesh(batch: Batch, rows: Tensor) -> Tensor:

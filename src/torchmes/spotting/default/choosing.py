@@ -16,7 +16,7 @@ _LIKE_AN_ACTION = 0.9  # the cosine that real movements reach with their best ac
 _LEAST_BELIEF = 0.7  # so that a clear movement counts however it looks
 _OVERSHADOWED = 0.4  # of a touching event's size
 _HOST_LENGTHS = 3  # a shorter expression's own peak would pass for a twitch on it
-_TWITCH_OF_HOST = 0.15  # a held expression wavers by less, as a share of its size
+_TWITCH_OF_HOST = 0.08  # a held expression wavers by less, as a share of its size
 _OPPOSED = -0.3  # the cosine of a movement that undoes part of an expression
 
 

@@ -14,14 +14,12 @@ _PER_CODEC_ERROR = 1.5
 _PER_LIGHT_PD = 0.015
 _PER_SWING_PD = 0.01
 _PER_BLINK = 0.15
-_BLINK_ECHO = 0.7
+_BLINK_ECHO = 0.6
 _FULL_BLINK_PD = 0.025  # flow sees no more than this of some blinks, as behind glasses
 _NEARBY_LAGS = 6  # each way; about 1.4 s
 
 
-def disturbance(
-    batch: Batch, zone: Zone, stretches: Ragged, head_error: Tensor, lids: Tensor, half_seen: Tensor
-) -> Tensor:
+def disturbance(batch: Batch, zone: Zone, stretches: Ragged, head_error: Tensor, lids: Tensor) -> Tensor:
     """`(T, A)`, in pupil distances.
 
     Args:
@@ -30,7 +28,6 @@ def disturbance(
         stretches: The runs of rows that belong together.
         head_error: `(T,)`, at the short lag.
         lids: `(T,)`: the downward flow of the eyes, at the short lag.
-        half_seen: `(T,)` bool: the rows in which the other half of the face is hidden.
     """
     lag = batch.lags[0]
     earlier, later = stretches.shifted(-lag), stretches.shifted(lag)
@@ -38,8 +35,6 @@ def disturbance(
     nearby_error = stretches.running_quantile(head_error[:, None], _NEARBY_LAGS * lag, 0.5)[:, 0]
     per_pair = _PER_HEAD_ERROR * (head_error - nearby_error).clamp_min(0)
 
-    # Whatever hides the other half also pulls on the fit of the head.
-    per_pair += head_error * half_seen
     per_pair += _PER_CODEC_ERROR * codec_error(batch)
 
     # Shading that moves across the face looks like skin that does.

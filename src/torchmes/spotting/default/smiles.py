@@ -12,8 +12,9 @@ from torchmes.spotting.default.traces import Traces
 _IS_SMILE = torch.tensor([name in ("corner pull", "corner stretch") for name in MOUTH_ZONE.names])
 _SYLLABLES_LAGS = 2  # each way: about a second in all
 _SHARE_IN_SPEECH = 0.7  # speech itself spreads the lips for a while, so a smile in it must be larger
+_SLIGHT_PD = 0.03  # a smile up to this size leaves the cheeks, and all above them, in place
 # Seen in real, broad smiles, as shares of the corners' way: the brows sink by the first, and waver by the second.
-_BROWS_SINK, _BROWS_WAVER = 0.25, 0.06
+_BROWS_SINK, _BROWS_WAVER = 0.3, 0.07
 _BROWS_FOLLOW = 0.1  # of the corners' movement within a short lag
 
 
@@ -26,8 +27,8 @@ def only_smiles_in_speech(mouth: Traces, posture: Posture, speaking: Tensor) -> 
 
 
 def smile_size(mouth: Posture) -> Tensor:
-    """`(T,)`: how far the mouth's corners are pulled from rest, in pupil distances."""
-    return mouth.lasting_levels[:, MOUTH_ZONE.names.index("corner pull")].clamp_min(0)
+    """`(T,)`: how far the mouth's corners are pulled beyond a slight smile, in pupil distances."""
+    return (mouth.lasting_levels[:, MOUTH_ZONE.names.index("corner pull")] - _SLIGHT_PD).clamp_min(0)
 
 
 def beside_smiles(traces: Traces, posture: Posture, smile: Tensor) -> tuple[Traces, Posture]:

@@ -19,7 +19,7 @@ _BUSY_SHARE = 0.4  # of a phrase's rows, which is more than one quick expression
 # The swing of the lips in real speech is 0.004 to 0.03 pupil distances, and about 0.001 in silence.
 _SPEAKING_PD, _STILL_SPEAKING_PD = 0.004, 0.002
 _LARGEST_CORNER_MOVE_PD = 0.1  # within a short lag; speech moves the mouth's corners by half of this
-_LONGEST_PAUSE_S = 0.4
+_LONGEST_PAUSE_S = 0.6
 _SHORTEST_SPEECH_S = 0.7
 _MARGIN_LAGS = 1
 

@@ -106,7 +106,7 @@ class DefaultSpotter:
         return self._traces(MOUTH_ZONE)
 
     def _traces(self, zone: Zone) -> Traces:
-        return trace(self._batch, self._flows, zone, self._seen)
+        return trace(self._batch, self._flows, zone, self._seen.halves[:, zone.half] == 0)
 
     def _in_upper_face(self, zone: Zone) -> tuple[Traces, Posture]:
         traces, smile = self._traces(zone), smile_size(self.mouth.posture)

@@ -9,7 +9,6 @@ from torch import Tensor
 from torchmes.motion.batch import Batch
 from torchmes.motion.displacement import velocity
 from torchmes.motion.states import magnitude
-from torchmes.motion.visibility import Visibility
 from torchmes.signal.ragged import Ragged, RunningMean
 from torchmes.spotting.default.actions import LID_ZONE, Zone
 from torchmes.spotting.default.disturbances import disturbance
@@ -66,16 +65,16 @@ class Traces:
         return self.mean(rows - room, rows + room, action)
 
 
-def trace(batch: Batch, flows: Flows, zone: Zone, seen: Visibility) -> Traces:
+def trace(batch: Batch, flows: Flows, zone: Zone, usable: Tensor) -> Traces:
     """Recover a zone's displacement from its flow.
 
     Args:
         batch: The videos.
         flows: Their `read_flows`.
         zone: The points and actions to follow.
-        seen: What can be analysed.
+        usable: `(T,)`: the rows in which the zone can be seen.
     """
-    videos, usable = batch.layout, seen.halves[:, zone.half] == 0
+    videos = batch.layout
     stretches = Ragged.of_runs(usable, videos.owner)
     inside = stretches.position[:, None] >= torch.tensor(batch.lags, device=batch.device)
     paired = batch.paired & usable[:, None] & inside
@@ -105,7 +104,7 @@ def trace(batch: Batch, flows: Flows, zone: Zone, seen: Visibility) -> Traces:
     unexplained = missed.maximum(missed.index_select(0, stretches.shifted(batch.lags[0])))
 
     usual_error = videos.median(head_error[:, None], live)[:, 0]
-    doubt = disturbance(batch, zone, stretches, head_error, flows.eyes[:, 0, 1] * paired[:, 0], seen.halves.any(1))
+    doubt = disturbance(batch, zone, stretches, head_error, flows.eyes[:, 0, 1] * paired[:, 0])
     return Traces(
         zone=zone,
         displacement=moved.unflatten(1, (-1, 2)),

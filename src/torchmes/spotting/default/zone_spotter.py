@@ -24,7 +24,6 @@ from torchmes.spotting.default.traces import Traces
 from torchmes.spotting.found import SAME_IOU, Found
 
 _LIMIT_SAMPLES = 32
-_TWITCH_FACTOR = 1.3  # of the least score: a tense face is less still than one at rest
 
 
 class ZoneSpotter:
@@ -62,7 +61,7 @@ class ZoneSpotter:
 
         on_top = on_a_held_expression(traces, candidates, cores, events)
         twitches = timed_moves(traces, best_disjoint(candidates, cores, not_busy & on_top), rules)
-        return Found.joined([events, believable(traces, twitches, _TWITCH_FACTOR / rules.sensitivity)])
+        return Found.joined([events, believable(traces, twitches, 1 / rules.sensitivity)])
 
     def least_pd(self, rules: DefaultRules) -> Tensor:
         """`(videos,)`: the least height of a quick pulse that counts, for the median action and row; NaN if unseen."""
