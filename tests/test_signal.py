@@ -5,11 +5,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import median_filter
 from scipy.signal import savgol_filter
 from scipy.sparse.csgraph import connected_components
 
 from torchmes.signal.banded import solve_banded
-from torchmes.signal.intervals import covered, heaviest_disjoint, overlap_groups, touches
+from torchmes.signal.intervals import covered, heaviest_disjoint, overlap_groups, pairs_between, touches, unclaimed
 from torchmes.signal.ragged import Ragged, RunningMean
 from torchmes.signal.savgol import savgol
 
@@ -76,3 +77,32 @@ def test_ragged_statistics_keep_to_their_sequence():
     assert layout.median(values, values[:, 0] != 4).flatten().tolist() == [5, 0, 7]
     assert layout.shifted(1).tolist() == [1, 2, 2, 4, 4, 6, 7, 7]
     assert RunningMean(values)(layout.starts, layout.ends).flatten().tolist() == [5, 4, 38]
+
+
+@given(intervals, intervals)
+def test_pairs_between_are_all_that_share_a_point(ours, theirs):
+    found = pairs_between(*tensors(ours)[:2], *tensors(theirs)[:2])
+    expected = [
+        (i, j)
+        for (i, (a, a_length, _)), (j, (b, b_length, _)) in itertools.product(enumerate(ours), enumerate(theirs))
+        if a <= b + b_length and b <= a + a_length
+    ]
+    assert sorted(zip(*(side.tolist() for side in found), strict=True)) == expected
+
+
+@given(intervals)
+def test_unclaimed_is_the_greedy_choice(spans):
+    start, end, _ = tensors(spans)
+    strength = torch.tensor([weight + place / 100 for place, (_, _, weight) in enumerate(spans)])
+    points, kept = [set(range(at, at + length + 1)) for at, length, _ in spans], []
+    for index in strength.argsort(descending=True).tolist():
+        if 2 * sum(len(points[index] & points[other]) for other in kept) < len(points[index]):
+            kept.append(index)
+    assert unclaimed(start, end, strength).nonzero()[:, 0].tolist() == sorted(kept)
+
+
+@given(st.lists(st.integers(12, 40), min_size=1, max_size=3), st.integers(1, 11), st.integers(0, 10**6))
+def test_running_median_is_scipys_within_each_sequence(lengths, reach, seed):
+    values = torch.from_numpy(np.random.default_rng(seed).normal(size=(sum(lengths), 2)))
+    expected = [median_filter(part.numpy(), (2 * reach + 1, 1), mode="mirror") for part in values.split(lengths)]
+    np.testing.assert_array_equal(Ragged.of(lengths).running_quantile(values, reach, 0.5), np.concatenate(expected))

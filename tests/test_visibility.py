@@ -41,7 +41,7 @@ def people(motion):
 
 
 def as_format_1(motion):
-    return replace(motion, cover=None, skin=None, novelty=None)
+    return replace(motion, lids=None, cover=None, skin=None, novelty=None)
 
 
 def grey(frame):
@@ -97,9 +97,9 @@ def test_grimaces_talk_and_dim_light_hide_nothing(recorded, name):
     assert unseen(motion) == unseen(as_format_1(motion)) == [[], []]
 
 
-def test_a_real_hand_hides_the_lower_half_only(recorded):
+def test_a_real_hand_that_wipes_the_face_hides_all_of_it(recorded):
     upper, [(first, last, reason)] = unseen(recorded("real/crying_laughing"))
-    assert upper == [] and reason == COVERED and 52 <= first <= 66 and 220 <= last <= 234
+    assert upper == [(first, last, reason)] and reason == COVERED and 52 <= first <= 66 and 220 <= last <= 234
 
 
 @pytest.mark.parametrize(

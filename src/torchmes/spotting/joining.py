@@ -14,8 +14,9 @@ def join(ours: Found, theirs: Found) -> Found:
     """The events of two zones. Two that are each other's best match become one, with the times of the larger."""
     a, b = pairs_between(ours.start, ours.end, theirs.start, theirs.end)
     match = iou(ours.start[a], ours.end[a], theirs.start[b], theirs.end[b])
-    best_of_ours = match == group_reduce(match, a, len(ours.start), "amax")[a]
-    best_of_theirs = match == group_reduce(match, b, len(theirs.start), "amax")[b]
+    rank = match.argsort(stable=True).argsort()  # no ties, so that no event is joined twice
+    best_of_ours = rank == group_reduce(rank, a, len(ours.start), "amax")[a]
+    best_of_theirs = rank == group_reduce(rank, b, len(theirs.start), "amax")[b]
     apart = (ours.start[a] - theirs.start[b]).abs().maximum((ours.end[a] - theirs.end[b]).abs())
     span = ours.end[a].maximum(theirs.end[b]) - ours.start[a].minimum(theirs.start[b]) + 1
     together = best_of_ours & best_of_theirs & (match >= SAME_IOU) & (apart <= _TOGETHER * span)

@@ -19,7 +19,7 @@ class _Action(NamedTuple):
     """From this size on, it can be told from rest however long it lasts. Without it, only its moves can be seen."""
 
 
-# Each `large_pd` is about three times as much as the mesh strays along that action on a real, resting face.
+# Each `large_pd` lies above how far real, resting faces strayed along that action while their heads moved.
 _BROW_ACTIONS = {
     "brow raise": _Action({"brow_inner": (0, 1), "brow_middle": (0, 1), "brow_outer": (0, 0.8)}, 1, 0.03),
     "inner brow raise": _Action({"brow_inner": (0, 1), "brow_middle": (0, 0.4)}, 1, 0.035),

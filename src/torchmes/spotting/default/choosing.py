@@ -13,10 +13,11 @@ from torchmes.spotting.found import WHOLE, Found
 
 _REST_WANDERS_PD = 0.01  # a real face's rest is not the same from one minute to the next
 _LIKE_AN_ACTION = 0.9  # the cosine that real movements reach with their best action; noise stays near 0.7
-_LEAST_BELIEF = 0.7  # so that a clear movement counts however it looks
+_LEAST_BELIEF = 0.7  # of a score, so that a clear movement counts however it looks
 _OVERSHADOWED = 0.4  # of a touching event's size
 _HOST_LENGTHS = 3  # a shorter expression's own peak would pass for a twitch on it
 _TWITCH_OF_HOST = 0.08  # a held expression wavers by less, as a share of its size
+_PEAK_GROWTH = 1.5  # of a height, when taken twice as wide: a twitch's stays, and a pointed peak's doubles
 _OPPOSED = -0.3  # the cosine of a movement that undoes part of an expression
 
 
@@ -66,8 +67,20 @@ def on_a_held_expression(traces: Traces, candidates: Candidates, cores: Cores, h
     patterns = traces.zone.patterns.to(held.vectors)[twitches.action]
     adds_to_it = F.cosine_similarity(patterns.flatten(1), held.vectors[:, traces.zone.points].flatten(1)) > _OPPOSED
     stands_out = _heights(traces, twitches) >= _TWITCH_OF_HOST * held.size_pd
-    counts = inside & much_shorter & adds_to_it & stands_out
+    counts = inside & much_shorter & adds_to_it & stands_out & ~_is_only_a_peak(traces, twitches)
     return torch.bincount(brief[which[counts]], minlength=len(cores.brief)) > 0
+
+
+def _is_only_a_peak(traces: Traces, twitches: Candidates) -> Tensor:
+    """Beyond a twitch the trace is level, but on both sides of an expression's own peak it goes on falling."""
+    top, action = twitches.top_first, twitches.action
+
+    def height(widths: int) -> Tensor:
+        sides = [top + widths * (side - top) for side in (twitches.before, twitches.after)]
+        first, last = (side.clamp(traces.stretches.first[top], traces.stretches.last[top]) for side in sides)
+        return traces.actions[top, action] - (traces.actions[first, action] + traces.actions[last, action]) / 2
+
+    return height(2) > _PEAK_GROWTH * height(1)
 
 
 def _heights(traces: Traces, candidates: Candidates) -> Tensor:

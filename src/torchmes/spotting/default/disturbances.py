@@ -14,7 +14,7 @@ _PER_CODEC_ERROR = 1.5
 _PER_LIGHT_PD = 0.015
 _PER_SWING_PD = 0.01
 _PER_BLINK = 0.15
-_BLINK_ECHO = 0.6
+_BLINK_ECHO = 0.6  # of a blink's own error
 _FULL_BLINK_PD = 0.025  # flow sees no more than this of some blinks, as behind glasses
 _NEARBY_LAGS = 6  # each way; about 1.4 s
 

@@ -32,7 +32,9 @@ def lid_events(traces: Traces, posture: Posture, rules: DefaultRules) -> Found:
     least = _CONFIRMED * LID_ZONE.large_pd.to(top)[candidates.action] / rules.sensitivity
     least += posture.more_doubt(flanks[0], candidates.top_first, flanks[1])
     confirmed = (both_ways >= least) & (candidates.extent == WHOLE)
-    return timed_departures(traces, posture, candidates.where(confirmed), rules)
+    found = timed_departures(traces, posture, candidates.where(confirmed), rules)
+    # Anything briefer is flow that has lost its way in a blink.
+    return found.where(found.end - found.start >= traces.lag)
 
 
 def _beyond_gaze(levels: Tensor) -> Tensor:

@@ -7,10 +7,10 @@ from torchmes.motion.shape import Shape
 from torchmes.signal.ragged import Ragged
 from torchmes.spotting.default.actions import BROW_ZONE, MOUTH_ZONE, Zone
 
-_SAMPLES = 128
+_SAMPLES = 128  # rows per person, so a rest that fills a fiftieth of the time is seen
 _ALIKE = 0.4  # shapes count as one within this share of a large action
 _END_BONUS = 2  # a recording usually starts and ends at rest, so a shape seen there counts this much more, for each
-# Measured on 24 neutral faces: nearly all have their mouth's corners within this range of the template's, outward.
+# The middle of the range in which the corners of resting mouths in the test clips lay, outward from the template's.
 _NEUTRAL_CORNERS_PD = -0.05, -0.02
 # Each of these makes a shape e times less likely to be rest. The first is the spread among those faces.
 _CORNER_STEP_PD, _LIP_GAP_STEP_PD, _BROW_STEP_PD, _SMILE_STEP_PD = 0.02, 0.05, 0.08, 0.05

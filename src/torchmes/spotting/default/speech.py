@@ -19,13 +19,25 @@ _BUSY_SHARE = 0.4  # of a phrase's rows, which is more than one quick expression
 # The swing of the lips in real speech is 0.004 to 0.03 pupil distances, and about 0.001 in silence.
 _SPEAKING_PD, _STILL_SPEAKING_PD = 0.004, 0.002
 _LARGEST_CORNER_MOVE_PD = 0.1  # within a short lag; speech moves the mouth's corners by half of this
-_LONGEST_PAUSE_S = 0.6
-_SHORTEST_SPEECH_S = 0.7
-_MARGIN_LAGS = 1
+_LONGEST_PAUSE_S = 0.6  # as between two clauses
+_SHORTEST_SPEECH_S = 0.7  # about three syllables
+_MARGIN_LAGS = 1  # about one syllable
 
 
 def speaking(mouth: Traces) -> Tensor:
     """`(T,)` bool: the rows in which the person speaks, from the `mouth` zone's traces."""
+    stretches, activity = mouth.stretches, _activity(mouth)
+    busy = Ragged.of_runs(activity > _STILL_SPEAKING_PD, stretches.owner)
+    speech = (busy.sum((activity > _SPEAKING_PD).float()) > 0)[busy.owner] & mouth.usable
+
+    runs = Ragged.of_runs(speech, stretches.owner)
+    between_phrases = (runs.first > stretches.first) & (runs.last < stretches.last)
+    speech |= between_phrases & (_seconds(runs, mouth) <= _LONGEST_PAUSE_S)
+    return speech & (_seconds(Ragged.of_runs(speech, stretches.owner), mouth) >= _SHORTEST_SPEECH_S)
+
+
+def _activity(mouth: Traces) -> Tensor:
+    """`(T,)`: how far lips and jaw swing in the phrase around each row, in pupil distances."""
     stretches = mouth.stretches
     drops = mouth.displacement[..., 1]
     lips_and_jaw = torch.stack((drops[:, _LOWER_LIP] - drops[:, _UPPER_LIP], drops[:, _CHIN]), dim=1)
@@ -38,15 +50,7 @@ def speaking(mouth: Traces) -> Tensor:
     # A broad smile that comes or goes defeats flow at the lips, and is no syllable.
     earlier, later = (mouth.displacement[stretches.shifted(by * (mouth.lag // 2))][:, _CORNERS] for by in (-1, 1))
     swing *= magnitude(later - earlier).amax(1) < _LARGEST_CORNER_MOVE_PD
-    activity = stretches.running_quantile(swing[:, None], _PHRASE_LAGS * mouth.lag, 1 - _BUSY_SHARE)[:, 0]
-
-    busy = Ragged.of_runs(activity > _STILL_SPEAKING_PD, stretches.owner)
-    speech = (busy.sum((activity > _SPEAKING_PD).float()) > 0)[busy.owner] & mouth.usable
-
-    runs = Ragged.of_runs(speech, stretches.owner)
-    between_phrases = (runs.first > stretches.first) & (runs.last < stretches.last)
-    speech |= between_phrases & (_seconds(runs, mouth) <= _LONGEST_PAUSE_S)
-    return speech & (_seconds(Ragged.of_runs(speech, stretches.owner), mouth) >= _SHORTEST_SPEECH_S)
+    return stretches.running_quantile(swing[:, None], _PHRASE_LAGS * mouth.lag, 1 - _BUSY_SHARE)[:, 0]
 
 
 def near_speech(mouth: Traces, speech: Tensor) -> Tensor:

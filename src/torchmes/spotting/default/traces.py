@@ -81,7 +81,7 @@ def trace(batch: Batch, flows: Flows, zone: Zone, usable: Tensor) -> Traces:
     head_error = flows.head_error[:, 0] * paired[:, 0]
     live = head_error > _FROZEN_PD
 
-    # The lids are the eyes' own movement, so nothing is taken out of them.
+    # The lids' movement is the eyes', so nothing is taken out of it.
     causes = flows.causes * (zone is not LID_ZONE)
     own = flows.local[:, :, zone.points].flatten(2)
     noise = fit_noise(causes[:, 0], own[:, 0], videos, live)
