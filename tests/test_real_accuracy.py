@@ -1,7 +1,10 @@
 """The default spotter's accuracy on real recordings, whose labels are model-labelled. These bounds must not fall."""
 
+import re
+
 import pandas as pd
 import pytest
+from support import run
 
 import torchmes
 from torchmes.evaluation.stretches import stretch_figures
@@ -47,6 +50,13 @@ def test_figures_on_real_faces(data, motions, events):
     )
     assert {name: figures[name] for name, least in AT_LEAST.items() if figures[name] < least} == {}
     assert {name: figures[name] for name, most in AT_MOST.items() if figures[name] > most} == {}
+
+
+def test_the_report_lists_events_in_order_of_time(data, store, tmp_path):
+    assert run("spot", data / "real/talk_then_poses.mp4", "--out", tmp_path, "--store", store).status == 0
+    page = (tmp_path / "report.html").read_text()
+    assert list(map(int, re.findall(r"Frames (\d+)-", page))) == sorted(pd.read_csv(tmp_path / "events.csv").onset)
+    assert re.search(r"would have counted is about 0\.0\d+ pupil distances in the upper face", page)
 
 
 def test_a_brow_raise_during_a_smile_is_an_event_of_its_own(events):

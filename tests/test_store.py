@@ -59,9 +59,9 @@ def test_a_motion_file_opens_whole_and_a_newer_one_is_refused(clip, store, tmp_p
     assert (loaded.video, loaded.settings, loaded.lags, loaded.fps) == ("clip", motion.settings, (7, 18), 30)
     torch.testing.assert_close(loaded.tensors(), motion.tensors(), atol=0, rtol=0)
     with safe_open(path, "pt") as file:
-        newer = {name: text.replace('"version": 1', '"version": 2') for name, text in file.metadata().items()}
+        newer = {name: text.replace('"version": 2', '"version": 3') for name, text in file.metadata().items()}
     save_file(load_file(path), tmp_path / "newer.safetensors", newer)
-    with pytest.raises(InputError, match="motion format 2; upgrade"):
+    with pytest.raises(InputError, match="motion format 3; upgrade"):
         torchmes.load_motion(tmp_path / "newer.safetensors")
 
 

@@ -13,7 +13,8 @@ from torchmes.io.files import written_whole
 def write_video(path: Path, frames: Iterable[np.ndarray], fps: float, *, crf: int = 20) -> Path:
     """Store `(H, W, 3)` RGB frames of even size as H.264. A lower `crf` keeps more detail."""
     with written_whole(path) as partial, av.open(f"file:{partial}", "w") as container:
-        options = {"crf": str(crf), "preset": "veryfast", "threads": "1"}  # one thread gives the same file everywhere
+        # With more threads, or with its AVX-512 code, x264 gives another file each time.
+        options = {"crf": str(crf), "preset": "veryfast", "threads": "1", "x264-params": "cpu-independent=1"}
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         assert isinstance(stream, av.VideoStream)
         for index, pixels in enumerate(frames):

@@ -82,7 +82,7 @@ def intervals_table(batch: Batch, found: Found) -> pd.DataFrame:
 
 
 def to_events(batch: Batch, found: Found, seen: Visibility, speaking: Tensor) -> Events:
-    """The tables that users get.
+    """The tables that users get, in order of video and time.
 
     Args:
         batch: The videos.
@@ -101,7 +101,8 @@ def to_events(batch: Batch, found: Found, seen: Visibility, speaking: Tensor) ->
         action_units=action_units_of(found.vectors),
         face=seen.person[found.apex].cpu().numpy(),
     )
-    return Events(table, _unusable_table(batch, seen), _stretches(batch, speaking, seen.person)[0])
+    speech, _ = _stretches(batch, speaking, seen.person)
+    return Events.joined([Events(table, _unusable_table(batch, seen), speech)])
 
 
 def _largest_first(vectors: Sequence[complex]) -> dict[str, complex]:

@@ -44,7 +44,10 @@ def leaves_rest(traces: Traces, posture: Posture, candidates: Candidates) -> Ten
     heights = _heights(traces, candidates)
     more_doubt = posture.more_doubt(candidates.before, candidates.top_first, candidates.after)
     # What goes out and comes back needs less help from the mesh.
-    slack = _REST_WANDERS_PD * (candidates.extent == WHOLE)
+    is_whole = candidates.extent == WHOLE
+    slack = _REST_WANDERS_PD * is_whole
+    # A lone move may be undone at once, as a first syllable is, and then has no height to go by.
+    heights = heights.where(is_whole, heights.clamp_min(_REST_WANDERS_PD))
     level = posture.mean_levels(candidates.top_first, candidates.top_last, candidates.action)
     return level > (heights / 2 - slack + more_doubt).minimum(heights)
 

@@ -15,6 +15,7 @@ from torchmes.spotting.found import WHOLE, Found
 
 # In an upward glance the lower lid rises by at least this share of the upper one's way; in a blink it may too.
 _LOWER_FOLLOWS, _LOWER_IN_BLINK = 0.15, 0.7
+_LOWERED_PD = 0.02  # a blink or a downward glance lowers the lids by 0.03 to 0.1
 _CONFIRMED = 0.7  # of a large action: this much must come and go, as the lids' rest shifts with every glance
 
 
@@ -31,7 +32,9 @@ def lid_events(traces: Traces, posture: Posture, rules: DefaultRules) -> Found:
     both_ways = came.minimum(went).gather(1, candidates.action[:, None])[:, 0]
     least = _CONFIRMED * LID_ZONE.large_pd.to(top)[candidates.action] / rules.sensitivity
     least += posture.more_doubt(flanks[0], candidates.top_first, flanks[1])
-    confirmed = (both_ways >= least) & (candidates.extent == WHOLE)
+    # Lids overshoot when they open, so an event starts and ends with the eyes as open as at rest.
+    open_eyes = torch.stack([posture.levels[flank].amin(1) > -_LOWERED_PD for flank in flanks]).all(0)
+    confirmed = (both_ways >= least) & open_eyes & (candidates.extent == WHOLE)
     found = timed_departures(traces, posture, candidates.where(confirmed), rules)
     # Anything briefer is flow that has lost its way in a blink.
     return found.where(found.end - found.start >= traces.lag)
