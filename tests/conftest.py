@@ -1,10 +1,12 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings
-from support import DATA
+
+from tests.support import DATA
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -33,6 +35,8 @@ def device(request):
 @pytest.fixture(scope="session")
 def store(tmp_path_factory):
     """One motion store for all tests and workers, so that a recording is extracted once."""
+    if kept := os.environ.get("TORCHMES_TEST_STORE"):
+        return Path(kept)
     base = tmp_path_factory.getbasetemp()
     return (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "store"
 
@@ -47,9 +51,9 @@ def renderer():
 @pytest.fixture(scope="session")
 def clip(renderer, tmp_path_factory):
     """`support.CLIP` as a video, alone in its folder."""
-    from support import CLIP
-
     from torchmes.io.encode import write_video
+
+    from tests.support import CLIP
 
     return write_video(tmp_path_factory.mktemp("clip") / "clip.mp4", renderer.frames(CLIP), 30)
 

@@ -2,11 +2,12 @@ import io
 
 import pandas as pd
 import pytest
-from support import made_up_events
 
 from torchmes.action_units import UNIT_NAMES, ActionUnit, format_units, parse_units
 from torchmes.blendshapes.channels import TABLE
 from torchmes.events import EVENT_COLUMNS, SPEECH_COLUMNS, UNUSABLE_COLUMNS, Events
+
+from tests.support import made_up_events
 
 ADDED = ["action_units", "face", "subject", "emotion"]
 

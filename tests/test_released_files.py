@@ -3,10 +3,11 @@
 import pytest
 import torch
 from safetensors.torch import load_file
-from support import ROOT
 
 import torchmes
 from torchmes.signal.intervals import iou
+
+from tests.support import ROOT
 
 FILES = ROOT / "tests/format_1"
 CHECKPOINTS = ["learned.safetensors", "own_model.safetensors"]

@@ -9,6 +9,10 @@ class InputError(TorchmesError, ValueError):
     """A file is missing, empty, damaged or ambiguous."""
 
 
+class InputTypeError(InputError, TypeError):
+    """An object in memory is not of the expected type."""
+
+
 class NoFaceError(InputError):
     """No frame shows a face."""
 

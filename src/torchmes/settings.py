@@ -1,94 +1,66 @@
-"""All settings of a run, from a preset, a YAML file and single changes."""
+"""The settings of spotting in video, and their presets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any
 
-import yaml
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, JsonValue, with_config
 
+from torchmes.config import load
 from torchmes.errors import SettingsError
 from torchmes.limits import Positive
 from torchmes.motion.settings import Extraction
 from torchmes.spotting.default.settings import DefaultRules
 from torchmes.spotting.paper.settings import PaperRules
 
-PRESETS = ("default", "paper", "casme-sq", "samm-lv", "casme-ii")
-_SHORT_NAMES = {"sensitivity": "default.sensitivity"} | {
-    name: f"extraction.{name}" for name in ("flow", "face", "raft_weights")
+_PRESET_FILES = ("paper", "casme-sq", "samm-lv", "casme-ii")  # each may build on one before it
+_SHORT_NAMES = {
+    "spotter": "spotter",
+    "checkpoint": "checkpoint",
+    "sensitivity": "default.sensitivity",
+    "flow": "extraction.flow",
+    "face": "extraction.face",
+    "regions": "extraction.regions",
+    "raft_weights": "extraction.raft_weights",
 }
-Kind = TypeVar("Kind")
 
 
 @with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Settings:
+    """All that decides which events a video gives."""
+
     extraction: Extraction = Extraction()
-    spotter: Literal["default", "paper"] = "default"
+    spotter: str = "default"
+    """A name that `torchmes.registry` knows, or the class path of a `Spotter`."""
     default: DefaultRules = DefaultRules()
     paper: PaperRules = PaperRules()
     folder_fps: Positive | None = None
     """The rate of frame folders, where no other is given."""
+    checkpoint: Path | None = None
+    """A model that `torchmes train` wrote. It takes the place of `spotter`."""
+    spotter_args: dict[str, JsonValue] = field(default_factory=dict, hash=False)
+    """Keyword arguments of a baseline, a checkpoint or a user's spotter."""
 
     def __post_init__(self) -> None:
         if self.paper.micro is None and self.paper.macro is None:
             raise ValueError("paper.micro and paper.macro cannot both be null")
 
+    @property
+    def spotter_name(self) -> str:
+        """The spotter that runs, without any path of this machine."""
+        return "learned" if self.checkpoint else self.spotter
+
 
 @cache
-def _adapter(kind: Any) -> TypeAdapter:
-    return TypeAdapter(kind)
-
-
-def as_dict(settings: object) -> dict[str, Any]:
-    """Any settings, as JSON and YAML can hold them."""
-    return _adapter(cast(Any, type(settings))).dump_python(settings, mode="json")
-
-
-def changed(settings: Kind, changes: Mapping[str, Any], *, origin: object = "settings") -> Kind:
-    """Apply nested or dotted changes, and check them.
-
-    >>> changed(Settings(), {"paper.micro.max_ddeg": 60}).paper.micro.max_ddeg
-    60.0
-    """
-    return validated(type(settings), _merged(as_dict(settings), changes), origin=origin)
-
-
-def validated(kind: type[Kind], content: Mapping[str, Any], *, origin: object) -> Kind:
-    try:
-        return _adapter(cast(Any, kind)).validate_python(content)
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = ".".join(map(str, first["loc"]))
-        if first["type"] == "unexpected_keyword_argument":
-            raise SettingsError(f"{origin}: there is no setting {name}") from None
-        value = f"{name} is {first['input']!r}: " if name else ""
-        raise SettingsError(f"{origin}: {value}{first['msg']}") from None
-
-
-def _merged(base: Any, changes: Any) -> Any:
-    if not isinstance(changes, Mapping):
-        return changes
-    merged = dict(base) if isinstance(base, Mapping) else {}
-    for key, value in changes.items():
-        first, dot, rest = str(key).partition(".")
-        merged[first] = _merged(merged.get(first), {rest: value} if dot else value)
-    return merged
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes()) or {}
-    except OSError as error:
-        raise SettingsError(f"{path}: cannot be read ({error.strerror})") from error
-    except yaml.YAMLError as error:
-        raise SettingsError(f"{path}: is not valid YAML ({' '.join(str(error).split())})") from error
-    if not isinstance(content, dict):
-        raise SettingsError(f"{path}: must hold `name: value` pairs")
-    return content
+def presets() -> dict[str, Settings]:
+    """Each preset by name."""
+    known = {"default": Settings()}
+    for name in _PRESET_FILES:
+        known[name] = load(Settings(), Path(__file__).parent / "presets" / f"{name}.yaml", presets=known)
+    return known
 
 
 def load_settings(
@@ -99,23 +71,21 @@ def load_settings(
     base: Settings | None = None,
     **short: Any,
 ) -> Settings:
-    """The preset, then the file, then the changes. The file's own `preset` applies if none is given, and else `base`.
+    """Checked settings: the preset, then the file, then the changes.
 
-    `short` takes `sensitivity`, `flow`, `face` and `raft_weights`, and ignores those that are None.
+    Args:
+        preset: `default`, `paper`, `casme-sq`, `samm-lv` or `casme-ii`. Without it, the file's own `preset` applies.
+        config: A YAML file.
+        changes: Values by dotted name, such as `{"default.sensitivity": 1.2}`.
+        base: What holds if no preset is named, in place of the defaults.
+        **short: `spotter`, `checkpoint`, `sensitivity`, `flow`, `face`, `regions` and `raft_weights`; None is ignored.
     """
-    content = read_yaml(Path(config)) if config else {}
-    named = content.pop("preset", None)
-    start = _preset(preset or named) if preset or named else base or Settings()
-    changes = {**changes, **{_SHORT_NAMES[name]: value for name, value in short.items() if value is not None}}
-    settings = changed(changed(start, content, origin=config), changes)
-    if short.get("sensitivity") is not None and settings.spotter != "default":
-        raise SettingsError("sensitivity belongs to the default spotter; for the paper's, set paper.peak_deviations")
+    given = {_SHORT_NAMES[name]: value for name, value in short.items() if value is not None}
+    settings = load(base or Settings(), config, {**changes, **given}, preset=preset, presets=presets())
+    if "default.sensitivity" in given and settings.spotter_name != "default":
+        if settings.checkpoint:
+            instead = "a checkpoint has its own thresholds"
+        else:
+            instead = "set paper.peak_deviations" if settings.spotter == "paper" else "set spotter_args"
+        raise SettingsError(f"sensitivity belongs to the default spotter; {instead}")
     return settings
-
-
-def _preset(name: str) -> Settings:
-    if name not in PRESETS:
-        raise SettingsError(f"preset {name!r} is not one of {', '.join(PRESETS)}")
-    return (
-        Settings() if name == "default" else load_settings(config=Path(str(files("torchmes") / f"presets/{name}.yaml")))
-    )

@@ -12,10 +12,10 @@ from torchmes.baselines.pixels import pairs
 from torchmes.events import KINDS
 from torchmes.features.windows import targets
 from torchmes.learning.model import Example, Model, Proposals, Sample
-from torchmes.learning.video import Video
 from torchmes.learning.windows import ShiftedWindows
 from torchmes.motion.record import Motion
 from torchmes.signal.peaks import peaks, suppress
+from torchmes.spotting.video import Video
 
 _TOP_SHARE = 0.6
 _LABEL_REACHES = 1, 3  # a boundary or an apex is marked this many rows each way, by kind

@@ -10,10 +10,10 @@ from torch.utils.data import Dataset
 
 from torchmes.baselines.strain_maps import strain_maps
 from torchmes.learning.model import Example, Model, Sample
-from torchmes.learning.video import Video
 from torchmes.motion.record import Motion
 from torchmes.signal.intervals import covered
 from torchmes.signal.peaks import moving_mean, peaks
+from torchmes.spotting.video import Video
 
 _MAPS_AT_ONCE = 128
 _MICRO_COPIES = 4

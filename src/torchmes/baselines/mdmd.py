@@ -10,9 +10,9 @@ from torch import Tensor
 from torchmes.baselines.pixels import face_crops, flows, in_main_direction, pairs, top_mean
 from torchmes.face.regions import CROP_PX
 from torchmes.learning.model import Model, Proposals
-from torchmes.learning.video import Video
 from torchmes.motion.record import Motion
 from torchmes.signal.ragged import Ragged
+from torchmes.spotting.video import Video
 
 _BLOCKS = 6
 _BIN_EDGES = (45, 135, 225, 315)
@@ -57,9 +57,9 @@ class MDMD(Model):
 
     def inputs(self, video: Video) -> Tensor:
         """`(T, 2)`: the difference for each kind's skip; NaN where a frame lacks its neighbours."""
-        crops, method = face_crops(video, _CROP_PX[self.flow]), RLOF() if self.flow == "rlof" else None
 
         def compute() -> Tensor:
+            crops, method = face_crops(video, _CROP_PX[self.flow]), RLOF() if self.flow == "rlof" else None
             result = torch.full((len(crops), 2), torch.nan)
             for kind, skip in enumerate(map(video.rows, _SKIPS_S)):
                 first, last = pairs(video.motion, 2 * skip)

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from torchmes.baselines.of_fd_flow import window_flow, windows
 from torchmes.learning.model import Model, Proposals
-from torchmes.learning.video import Video
 from torchmes.motion.record import Motion
 from torchmes.signal.emd import modes
+from torchmes.spotting.video import Video
 
 _CUTOFF_HZ = 5
 _ABOVE_WINDOW_PX, _ABOVE_NEARBY_PX, _DETRENDED_PX = 1.4, 1.9, 0.8

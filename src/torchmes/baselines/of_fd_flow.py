@@ -7,9 +7,9 @@ from torch import Tensor
 
 from torchmes.baselines.pixels import pictures
 from torchmes.face.boxes import window
-from torchmes.learning.video import Video
 from torchmes.motion.record import Motion
 from torchmes.signal.ragged import Ragged
+from torchmes.spotting.video import Video
 
 CURVES = 16
 _CROP_PX = 320

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from torchmes.baselines.pixels import crop_landmarks, face_crops, flows, in_main_direction, top_mean
 from torchmes.face.regions import PX_PER_PD
-from torchmes.learning.video import Video
+from torchmes.spotting.video import Video
 
 LANDMARKS = [18, 19, 20, 23, 24, 25, 28, 30, 48, 51, 54, 57]
 NOSE = slice(6, 8)
@@ -26,9 +26,9 @@ def patch_flow(video: Video, name: str, first: Tensor, second: Tensor, share: fl
 
     The nose's mean flow is taken off first. `name` tells one choice of pairs from another in the store.
     """
-    crops = face_crops(video)
 
     def compute() -> Tensor:
+        crops = face_crops(video)
         result, centres = torch.zeros(len(crops), len(LANDMARKS), 2), crop_landmarks(video.motion)[:, LANDMARKS]
         for a, b, flow in flows(video, crops, first, second):
             vectors = patches(flow, centres[a])

@@ -10,18 +10,16 @@ from torch import Tensor
 from torchmes.face.boxes import cut_out, to_cutout
 from torchmes.face.regions import CROP_PX
 from torchmes.flow.methods import TVL1, FlowMethod, flow_between
-from torchmes.io.sources import open_source
 from torchmes.io.timeline import even_rows, stride_for
-from torchmes.learning.video import Video
 from torchmes.motion.record import Motion
+from torchmes.spotting.video import Video
 
 _PAIRS_PER_BATCH = {"cpu": 16, "cuda": 512}
 
 
 def pictures(video: Video) -> Iterator[tuple[int, np.ndarray]]:
     """Each row that shows the face, with its whole grey picture."""
-    assert video.recording
-    source, tracks = open_source(video.recording.path, fps=video.recording.fps), video.motion.track.tolist()
+    source, tracks = video.open(), video.motion.track.tolist()
     with closing(source.frames()) as frames:
         rows = even_rows(frames, fps=source.fps, stride=stride_for(source.fps, video.motion.settings.analysis_hz))
         for place, (row, track) in enumerate(zip(rows, tracks, strict=True)):
@@ -30,15 +28,11 @@ def pictures(video: Video) -> Iterator[tuple[int, np.ndarray]]:
 
 
 def face_crops(video: Video, size: int = CROP_PX) -> Tensor:
-    """`(T, size, size)` uint8, upright and following the face."""
-
-    def compute() -> Tensor:
-        crops, boxes = torch.zeros(len(video.motion), size, size, dtype=torch.uint8), video.motion.box.double().numpy()
-        for row, grey in pictures(video):
-            crops[row] = cut_out(grey, boxes[row, None], size)[0, 0].round_()
-        return crops
-
-    return video.stored(("crops", size), compute)
+    """`(T, size, size)` uint8, upright and following the face. They show the person, so they are never stored."""
+    crops, boxes = torch.zeros(len(video.motion), size, size, dtype=torch.uint8), video.motion.box.double().numpy()
+    for row, grey in pictures(video):
+        crops[row] = cut_out(grey, boxes[row, None], size)[0, 0].round_()
+    return crops
 
 
 def crop_landmarks(motion: Motion) -> Tensor:

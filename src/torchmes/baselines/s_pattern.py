@@ -12,9 +12,9 @@ from torchmes.baselines.patches import LANDMARKS, NOSE, patches
 from torchmes.baselines.pixels import crop_landmarks, face_crops
 from torchmes.events import KINDS
 from torchmes.learning.model import Example, Model, Proposals
-from torchmes.learning.video import Video
 from torchmes.motion.record import Motion
 from torchmes.signal.peaks import moving_mean, peaks
+from torchmes.spotting.video import Video
 
 _HORIZONS_S = 0.3, 0.9
 _STEPS, _COMPONENTS = 9, 2
@@ -54,8 +54,7 @@ class SPattern(Model):
 
     def inputs(self, video: Video) -> Tensor:
         """`(T, kinds, 12, 10)`: distances over their largest, then the logarithm of that against the patch's usual."""
-        crops = face_crops(video)
-        distances = video.stored(("s-pattern",), lambda: _distances(video, crops))
+        distances = video.stored(("s-pattern",), lambda: _distances(video, face_crops(video)))
         largest = distances.amax(-1, keepdim=True).clamp_min(1)
         return torch.cat((distances / largest, (largest / largest[video.motion.track >= 0].median(0).values).log()), -1)
 

@@ -5,11 +5,11 @@ from torch import Tensor
 
 from torchmes.baselines.patches import patch_flow
 from torchmes.learning.model import Model, Proposals
-from torchmes.learning.video import Video
 from torchmes.motion.record import Motion
 from torchmes.signal.peaks import peaks, suppress
 from torchmes.signal.ragged import Ragged
 from torchmes.signal.savgol import savgol
+from torchmes.spotting.video import Video
 
 _REACHES_S = (0.2, 0.3, 0.45, 0.7, 1.0, 1.5)
 _OPPOSITE_COSINE = 0.7

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from torchmes.baselines.patches import patches
 from torchmes.baselines.pixels import crop_landmarks, face_crops, flows, pairs
-from torchmes.learning.video import Video
+from torchmes.spotting.video import Video
 
 SIDE_PX = 42
 _NOSE = [28]
@@ -43,9 +43,10 @@ def _maps(flow: Tensor, points: Tensor) -> Tensor:
 
 def strain_maps(video: Video, skip_s: float) -> Tensor:
     """`(T, 3, 42, 42)` uint8, each channel scaled to its own range. A pair is kept at its middle row."""
-    crops, skip = face_crops(video), video.rows(skip_s)
+    skip = video.rows(skip_s)
 
     def compute() -> Tensor:
+        crops = face_crops(video)
         maps, points = torch.zeros(len(crops), 3, SIDE_PX, SIDE_PX, dtype=torch.uint8), crop_landmarks(video.motion)
         for first, _, flow in flows(video, crops, *pairs(video.motion, skip)):
             maps[first + skip // 2] = _maps(flow, points[first].to(flow.device)).cpu()

@@ -15,19 +15,22 @@ import pandas as pd
 import torch
 
 from torchmes.bench.timing import Row, seconds
+from torchmes.config import changed
 from torchmes.corpus.inputs import find_corpus
 from torchmes.corpus.renderer import Renderer
-from torchmes.corpus.runner import Resources
 from torchmes.corpus.script import Script
 from torchmes.evaluation.scoring import score
+from torchmes.extraction.crops import crop_chunks
+from torchmes.extraction.measure import Measurer
+from torchmes.extraction.runner import Resources
 from torchmes.io.encode import write_video
 from torchmes.io.sources import open_source
 from torchmes.motion.batch import map_batches
-from torchmes.motion.measure import Measurer
 from torchmes.motion.record import Motion
 from torchmes.motion.store import load_motion
+from torchmes.registry import make_spotter
 from torchmes.runs.spot import spot_corpus
-from torchmes.settings import Settings, changed, load_settings
+from torchmes.settings import Settings, load_settings
 from torchmes.spotting.run import spot_each, spot_motions
 from torchmes.threads import torch_threads
 
@@ -54,7 +57,7 @@ def rows(device: torch.device, weights: Path | None, full: bool) -> Iterator[Row
         corpus = find_corpus([video])
         with torch_threads(1):
             decoding = seconds(lambda: deque(open_source(video).frames(), 0), repeats=1)
-            crop = partial(corpus.recordings[0].chunks, Settings().extraction, weights=resources.weights, threads=1)
+            crop = partial(crop_chunks, corpus.recordings[0], Settings().extraction, weights=resources.weights)
             chunks, measurer = list(crop()), Measurer(Settings().extraction, device)
             measurer(chunks[:1])
             stages = {
@@ -91,10 +94,12 @@ def _reruns(motion: Motion, device: torch.device, *, full: bool) -> Iterator[Row
         return motions, pd.concat([once.assign(video=one.video) for one in motions])
 
     def rerun(settings: Settings, motions: list[Motion], labels: pd.DataFrame) -> None:
-        score(spot_motions(motions, settings, device=device).table, labels)
+        score(spot_motions(motions, make_spotter(settings), device=device).table, labels)
 
     def sweep(grid: list[Settings], motions: list[Motion], labels: pd.DataFrame) -> None:
-        for tables in zip(*map_batches(partial(spot_each, grid), motions, device), strict=True):
+        for tables in zip(
+            *map_batches(partial(spot_each, list(map(make_spotter, grid))), motions, device), strict=True
+        ):
             score(pd.concat(tables), labels)
 
     motions, labels = corpus(_CORPUS_VIDEOS)

@@ -12,8 +12,9 @@ import torch
 from torchmes.blendshapes.channels import CHANNELS, channels_of, tracker_of
 from torchmes.blendshapes.clocks import clock_columns, frame_columns, letters, row_times
 from torchmes.blendshapes.record import Blendshapes
-from torchmes.errors import InputError, SettingsError
+from torchmes.errors import InputError
 from torchmes.io.tables import Table, read_parts
+from torchmes.limits import checked_fps
 
 MAX_ROWS = 3_000_000
 _STATUS = r"(face)?(status|(is)?valid|(is)?tracked|success)|validexpressions"
@@ -40,8 +41,7 @@ def _parts(path: Path) -> Iterator[Table]:
 
 def read_log(path: Path | str, *, fps: float | None = None, name: str | None = None) -> Blendshapes:
     """`fps` is for a log with no usable times of its own: it counts the `frame` column, or else the rows."""
-    if fps is not None and not 0 < fps < float("inf"):
-        raise SettingsError(f"fps is {fps}, but must be above 0")
+    fps = checked_fps(fps)
     parts = _parts(path := Path(path))
     if (head := next(parts, None)) is None:
         raise InputError(f"{path}: has no rows under its header")

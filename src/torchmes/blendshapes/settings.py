@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, with_config
 
-from torchmes.errors import SettingsError
+from torchmes.config import load
 from torchmes.limits import NotNegative, Positive, Share
-from torchmes.settings import changed, read_yaml
 
 Brief = Annotated[float, Field(ge=0, le=2)]
 
@@ -83,8 +82,4 @@ PRESETS = {
 
 def load_rules(preset: str | None = None, config: Path | None = None, changes: Mapping[str, Any] = {}) -> Rules:
     """The preset, then the file, then the changes. The file's own `preset` applies if none is given."""
-    content = read_yaml(config) if config else {}
-    named = content.pop("preset", "default")
-    if (name := str(preset or named)) not in PRESETS:
-        raise SettingsError(f"preset {name!r} is not one of {', '.join(PRESETS)}")
-    return changed(changed(PRESETS[name], content, origin=config), changes)
+    return load(Rules(), config, changes, preset=preset, presets=PRESETS)

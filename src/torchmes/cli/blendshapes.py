@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from torchmes.cli import options
-from torchmes.cli.console import printable, progress_bar, show_results, show_table
+from torchmes.cli.console import finish, printable, progress_bar, show_results, show_table
 from torchmes.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -157,10 +157,10 @@ def translate(
     """
     from torchmes.blendshapes.flame import Bases
     from torchmes.devices import devices
+    from torchmes.limits import checked_fps
     from torchmes.runs.blendshape_analysis import flame_to_ovr, ovr_to_flame
 
-    if fps is not None and not 0 < fps < float("inf"):
-        raise SettingsError(f"fps is {fps}, but must be above 0")
+    checked_fps(fps)
     direction = flame_to_ovr if to == Space.ovr else ovr_to_flame
     tables = direction(frames, Bases.read(bases, devices(device)[0]), neutral=neutral, fps=fps)
     _finish(out, "translate", tables, frames=frames, to=to, bases=bases, neutral=neutral, fps=fps)
@@ -192,8 +192,9 @@ def _bases(path: Path | None, device: str) -> "Bases | None":
 def _finish(out: Path, command: str, tables: "dict[str, pd.DataFrame]", **given: object) -> None:
     from torchmes.runs.blendshape_analysis import write_tables
 
-    write_tables(out, command, tables, **given)
+    log = write_tables(out, command, tables, **given)
     for name, table in tables.items():
         if 0 < len(table) <= _ROWS_SHOWN and table.shape[1] <= _COLUMNS_SHOWN:
             show_table(table.round(4), name.replace("_", " ").capitalize())
     print(f"\nWrote {', '.join(f'{name}.csv' for name in tables)} in {printable(out)}")
+    finish(log)

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from torchmes.cli import options
-from torchmes.cli.console import complain, exit_on_failures, printable, show_table
+from torchmes.cli.console import finish, printable, show_table
 from torchmes.cli.train import Corpus, Recipes, Seed, say
 
 
@@ -12,7 +12,7 @@ def compare(
     corpus: Corpus,
     out: options.Out,
     methods: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Only these methods, such as default,learned,of-fd.")
+        list[str] | None, Option(metavar="A,B", help="Such as default,learned,of-fd; also class paths and checkpoints.")
     ] = None,
     quick: Annotated[bool, Option("--quick", help="3 folds, fewer epochs, and TV-L1 flow for MDMD.")] = False,
     folds: Annotated[int | None, Option(metavar="K", help="K folds by subject. [default: one per subject]")] = None,
@@ -24,6 +24,8 @@ def compare(
     changes: options.Set = None,
     fps: options.Fps = None,
     labels: options.Labels = None,
+    subjects: options.Subjects = None,
+    one_subject_per_video: options.OnePerVideo = False,
     device: options.Device = "auto",
     store: options.Store = None,
     workers: options.Workers = None,
@@ -43,7 +45,10 @@ def compare(
     given = {name: value for name, value in {"folds": folds, "training.seed": seed}.items() if value is not None}
     experiment = load_experiment(config, options.parse_changes(changes) | given, quick=quick)
     names = experiment.chosen([name.strip() for listed in methods or () for name in listed.split(",")])
-    found, test_corpus = find_corpus([corpus], fps=fps, labels=labels), find_corpus([test], fps=fps) if test else None
+    found = find_corpus(
+        [corpus], fps=fps, labels=labels, subjects=subjects, one_subject_per_video=one_subject_per_video
+    )
+    test_corpus = find_corpus([test], fps=fps, one_subject_per_video=one_subject_per_video) if test else None
     with options.working(
         found, [experiment.extraction], out, device=device, store=store, workers=workers, weights=weights
     ) as resources:
@@ -53,6 +58,4 @@ def compare(
         print(f"\nWrote results.csv, results.md, results.tex, precision_recall.png and events/ in {printable(out)}")
     elif result.predicted:
         print(f"The test videos have no labels. Wrote each method's predictions in {printable(out / 'events')}")
-    for note in result.notes:
-        complain("note", note)
-    exit_on_failures(result.failures, done=result.analysed)
+    finish(result.log)

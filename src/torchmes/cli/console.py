@@ -1,7 +1,7 @@
 """What the commands print."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
+    from torchmes.run_log import RunLog
     from torchmes.runs.results import Results
 
-SOME_FAILED = 3
 _EVENTS_SHOWN = 20
 _EVENT_COLUMNS_SHOWN = "video kind onset offset onset_s offset_s score face action_units movement"
 
@@ -53,14 +53,16 @@ def progress_bar(videos: int) -> Iterator[Callable[[str, float], None]]:
         yield update
 
 
-def exit_on_failures(failures: Mapping[str, str], *, done: int) -> None:
-    """Status 1 if nothing could be done, and 3 if only some of it."""
-    for cause in failures.values():
+def finish(log: "RunLog") -> None:
+    """Print the notes and failures in `log`, and exit with its status unless that is 0."""
+    for note in log.notes:
+        complain("note", note)
+    for cause in (*log.refused, *log.failures.values()):
         complain("error", cause)
-    if failures and done:
-        complain("error", f"{len(failures)} of {len(failures) + done} inputs could not be analysed")
-    if failures:
-        raise typer.Exit(SOME_FAILED if done else 1)
+    if log.failures and log.done:
+        complain("error", f"{len(log.failures)} of {len(log.done | log.failures.keys())} inputs could not be analysed")
+    if log.status:
+        raise typer.Exit(log.status)
 
 
 def _show_rows(table: "pd.DataFrame", title: str = "", *, with_faces: bool) -> None:
@@ -94,11 +96,8 @@ def show_results(results: "Results", out: "Path", *, list_events: bool = True) -
         for title, table in results.score_tables().items():
             if not title.startswith("Per "):
                 show_table(table, title)
-        speech = ["speech.csv"] if results.speech_sought else []
-        names = ("events.csv", "unusable.csv", *speech, "scores.csv", "report.html")
-        files = [name for name in names if (out / name).exists()]
+        names = ("events.csv", "unusable.csv", "speech.csv", "scores.csv", "report.html")
+        files = [name for name in names if name in results.written]
         print(f"\n{_counts(results)} in {len(results.inputs)} recording(s).")
         print(f"Wrote {', '.join(files)} in {printable(out)}")
-    for note in results.notes:
-        complain("note", note)
-    exit_on_failures(results.failures, done=len(results.inputs))
+    finish(results.log)

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from torchmes.cli import options
-from torchmes.cli.console import complain, exit_on_failures, printable
+from torchmes.cli.console import finish, printable
 
 
 class Format(StrEnum):
@@ -29,6 +29,7 @@ def extract(
     face: options.Face = None,
     fps: options.Fps = None,
     labels: options.Labels = None,
+    subjects: options.Subjects = None,
     preset: options.Preset = None,
     config: options.Config = None,
     changes: options.Set = None,
@@ -53,7 +54,9 @@ def extract(
     settings = load_settings(
         preset, config, options.parse_changes(changes), flow=flow, face=face, raft_weights=raft_weights
     )
-    corpus = find_corpus(inputs, fps=fps, folder_fps=settings.folder_fps, labels=labels, landmarks=landmarks)
+    corpus = find_corpus(
+        inputs, fps=fps, folder_fps=settings.folder_fps, labels=labels, landmarks=landmarks, subjects=subjects
+    )
     chosen = sorted(set(formats or [Format.numpy]))
     with options.working(
         corpus, [settings.extraction], out, device=device, store=store, workers=workers, weights=weights
@@ -72,6 +75,4 @@ def extract(
     if results.inputs:
         folders = [*chosen, *["crops"] * crops, *["flow"] * dense_flow]
         print(f"Wrote {'/, '.join(folders)}/ for {len(results.inputs)} video(s) in {printable(out)}")
-    for note in results.notes:
-        complain("note", note)
-    exit_on_failures(results.failures, done=len(results.inputs))
+    finish(results.log)

@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from torchmes.cli import options
-from torchmes.cli.console import SOME_FAILED, complain, exit_on_failures, printable, progress_bar, show_table
+from torchmes.cli.console import finish, printable, progress_bar, show_table
 
 _SEQUENCES_SHOWN = 20
 Inputs = Annotated[
@@ -51,12 +51,11 @@ def intensity(
       torchmes intensity openface/ --truth trapezoid --align --cluster --out results
       torchmes intensity BU-4DFE/ --out results
     """
+    from torchmes.config import load
     from torchmes.intensity import IntensitySettings
     from torchmes.runs.intensity import Request, run_intensity
-    from torchmes.settings import changed, read_yaml
 
-    settings = changed(IntensitySettings(), read_yaml(config) if config else {}, origin=config)
-    settings = changed(settings, options.parse_changes(changes))
+    settings = load(IntensitySettings(), config, options.parse_changes(changes))
     request = Request(
         fps, face, flat, approximation, neutral, truth, align, cluster, emotions, action_units, plots, weights
     )
@@ -72,10 +71,4 @@ def intensity(
             show_table(table, title)
         written = sorted({"plots/" if name.startswith("plots/") else name for name in run.files})
         print(f"\n{len(run.takes)} sequence(s). Wrote {', '.join(written)} in {printable(out)}")
-    for note in run.notes:
-        complain("note", note)
-    for cause in run.refused:
-        complain("error", cause)
-    exit_on_failures(run.failures, done=len(run.takes))
-    if run.refused:
-        raise Exit(SOME_FAILED)
+    finish(run.log)

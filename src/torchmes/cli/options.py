@@ -14,7 +14,7 @@ from torchmes.errors import SettingsError
 
 if TYPE_CHECKING:
     from torchmes.corpus.inputs import Corpus
-    from torchmes.corpus.runner import Resources
+    from torchmes.extraction.runner import Resources
     from torchmes.motion.settings import Extraction
 
 
@@ -41,6 +41,15 @@ Fps = Annotated[
 ]
 Face = Annotated[int | None, Option(metavar="N", help="Follow the N-th face from the left, not the largest.")]
 Labels = Annotated[Path | None, Option(metavar="FILE", help="A labels table or a dataset's workbook.")]
+Subjects = Annotated[Path | None, Option(metavar="FILE", help="A table of video and subject, if the labels lack them.")]
+OnePerVideo = Annotated[
+    bool, Option("--one-subject-per-video", help="Each video without a known subject shows another person.")
+]
+SpotterName = Annotated[
+    str | None,
+    Option("--spotter", metavar="NAME", help="default, paper, mdmd, of-fd, fixed-rf, or the class path of your own."),
+]
+Checkpoint = Annotated[Path | None, Option(metavar="FILE", help="Spot with a model from `torchmes train`.")]
 Landmarks = Annotated[
     Path | None, Option(metavar="PATH", help="Your own 68 points: a .npy or .csv file, or a folder with one per video.")
 ]
@@ -82,9 +91,9 @@ def working(
     weights: Path | None = None,
 ) -> "Iterator[Resources]":
     """The run's resources, under a progress bar. In a cluster, ranks above 0 do their share here, and exit."""
-    from torchmes.corpus.cluster import extract_share
-    from torchmes.corpus.runner import Resources
     from torchmes.devices import devices
+    from torchmes.extraction.cluster import extract_share
+    from torchmes.extraction.runner import Resources
 
     with progress_bar(len(corpus.recordings)) as progress:
         resources = Resources(

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -16,12 +15,15 @@ def spot(
     face: options.Face = None,
     fps: options.Fps = None,
     labels: options.Labels = None,
+    subjects: options.Subjects = None,
+    one_subject_per_video: options.OnePerVideo = False,
     report: options.WithReport = True,
     export: options.Exports = None,
     intensity: Annotated[
         bool, Option("--intensity", help="Add each event's intensity curve and most active points to the report.")
     ] = False,
-    checkpoint: Annotated[Path | None, Option(metavar="FILE", help="Spot with a model from `torchmes train`.")] = None,
+    spotter: options.SpotterName = None,
+    checkpoint: options.Checkpoint = None,
     preset: options.Preset = None,
     config: options.Config = None,
     changes: options.Set = None,
@@ -41,15 +43,33 @@ def spot(
       torchmes spot CASME_sq/ --preset casme-sq --out results
     """
     from torchmes.corpus.inputs import find_corpus
-    from torchmes.runs.spot import load_spotting, spot_corpus
+    from torchmes.registry import spotting_settings
+    from torchmes.runs.spot import spot_corpus
 
-    short = {"sensitivity": sensitivity, "flow": flow, "face": face, "raft_weights": raft_weights}
-    settings, learned = load_spotting(preset, config, options.parse_changes(changes), checkpoint, **short)
-    corpus = find_corpus(inputs, fps=fps, folder_fps=settings.folder_fps, labels=labels, landmarks=landmarks)
+    settings = spotting_settings(
+        preset,
+        config,
+        options.parse_changes(changes),
+        spotter=spotter,
+        checkpoint=checkpoint,
+        sensitivity=sensitivity,
+        flow=flow,
+        face=face,
+        raft_weights=raft_weights,
+    )
+    corpus = find_corpus(
+        inputs,
+        fps=fps,
+        folder_fps=settings.folder_fps,
+        labels=labels,
+        landmarks=landmarks,
+        subjects=subjects,
+        one_subject_per_video=one_subject_per_video,
+    )
     with options.working(
         corpus, [settings.extraction], out, device=device, store=store, workers=workers, weights=weights
     ) as resources:
         results = spot_corpus(
-            corpus, out, settings, resources, report=report, exports=export or (), learned=learned, intensity=intensity
+            corpus, out, settings, resources, report=report, exports=export or (), intensity=intensity
         )
     show_results(results, out)

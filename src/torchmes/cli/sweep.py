@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from torchmes.cli import options
-from torchmes.cli.console import complain, exit_on_failures, printable, show_table
+from torchmes.cli.console import finish, printable, show_table
 
 _SETTINGS_SHOWN = 30
 
@@ -16,8 +16,12 @@ def sweep(
         Path | None, Option(metavar="FILE", help="The grid. Without it, the spotter's main threshold.")
     ] = None,
     preset: options.Preset = None,
+    spotter: options.SpotterName = None,
+    checkpoint: options.Checkpoint = None,
     fps: options.Fps = None,
     labels: options.Labels = None,
+    subjects: options.Subjects = None,
+    one_subject_per_video: options.OnePerVideo = False,
     landmarks: options.Landmarks = None,
     device: options.Device = "auto",
     store: options.Store = None,
@@ -32,10 +36,18 @@ def sweep(
     """
     from torchmes.corpus.inputs import find_corpus
     from torchmes.report.sweep import f1_by_kind
-    from torchmes.runs.sweep import read_plan, sweep_corpus
+    from torchmes.runs.sweep import sweep_corpus
+    from torchmes.runs.sweep_plan import read_plan
 
-    plan = read_plan(config, preset)
-    corpus = find_corpus(inputs, fps=fps, labels=labels, landmarks=landmarks)
+    plan = read_plan(config, preset, spotter=spotter, checkpoint=checkpoint)
+    corpus = find_corpus(
+        inputs,
+        fps=fps,
+        labels=labels,
+        landmarks=landmarks,
+        subjects=subjects,
+        one_subject_per_video=one_subject_per_video,
+    )
     settings = plan.expanded(corpus, config)
     corpus = corpus.with_folder_fps(next(iter(settings.values())).folder_fps)
     extractions = list(dict.fromkeys(one.extraction for one in settings.values()))
@@ -49,6 +61,4 @@ def sweep(
         if swept.picked is not None:
             show_table(f1_by_kind(swept.picked), "Picked (in best.yaml); report the leave-one-subject-out score")
         print(f"\nWrote sweep.csv, sweep.md and sweep.png for {len(settings)} setting(s) in {printable(out)}")
-    for note in swept.results.notes:
-        complain("note", note)
-    exit_on_failures(swept.results.failures, done=len(swept.results.inputs))
+    finish(swept.results.log)

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from torchmes.cli import options
-from torchmes.cli.console import complain, exit_on_failures, printable, show_table
+from torchmes.cli.console import complain, finish, printable, show_table
 
 Corpus = Annotated[
     Path, Argument(metavar="CORPUS", help="A dataset's root, or videos with a labels.csv.", show_default=False)
@@ -29,6 +29,8 @@ def train(
     changes: options.Set = None,
     fps: options.Fps = None,
     labels: options.Labels = None,
+    subjects: options.Subjects = None,
+    one_subject_per_video: options.OnePerVideo = False,
     landmarks: options.Landmarks = None,
     device: options.Device = "auto",
     store: options.Store = None,
@@ -42,20 +44,27 @@ def train(
       torchmes spot new.mp4 --checkpoint model/model.safetensors --out results
     """
     from torchmes.baselines.experiment import load_experiment
+    from torchmes.config import changed
     from torchmes.corpus.inputs import find_corpus
-    from torchmes.corpus.runner import Resources
     from torchmes.devices import devices
+    from torchmes.extraction.runner import Resources
     from torchmes.learning.fitting import MODEL_FILE, leads
     from torchmes.runs.train import train_model
-    from torchmes.settings import changed
 
     short = {"processes": processes, "precision": precision, "seed": seed}
     given = {f"training.{name}": value for name, value in short.items() if value is not None}
     experiment = load_experiment(config, options.parse_changes(changes) | given)
-    experiment.chosen([method], presets=())
+    experiment.recipe(method)
     if epochs is not None:
         experiment = changed(experiment, {f"methods.{method}.epochs": epochs})
-    found = find_corpus([corpus], fps=fps, labels=labels, landmarks=landmarks)
+    found = find_corpus(
+        [corpus],
+        fps=fps,
+        labels=labels,
+        landmarks=landmarks,
+        subjects=subjects,
+        one_subject_per_video=one_subject_per_video,
+    )
     # Not `options.working`, which ends every process but the first: under DDP all of them train.
     resources = Resources(devices(device), workers=workers, store=store or out / "motion", weights=weights)
     data, scores = train_model(found, out, experiment, method, resources, say=say if leads() else lambda text: None)
@@ -64,6 +73,4 @@ def train(
     if scores is not None:
         show_table(scores.round(3), "Score on the training videos, which flatters; torchmes compare holds subjects out")
         print(f"\nWrote {MODEL_FILE} in {printable(out)}")
-    for note in data.notes:
-        complain("note", note)
-    exit_on_failures(data.failures, done=len(data.motions))
+    finish(data.log)

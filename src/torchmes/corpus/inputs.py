@@ -1,45 +1,73 @@
-"""From what the user names to recordings: files, frame folders, folders of either, and datasets' roots."""
+"""From what the user names to a `Corpus`: recordings with their names, labels and subjects."""
 
-import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
-from torchmes.corpus.labels import Labels, read_labels, workbook_labels
-from torchmes.corpus.recording import Recording
+from torchmes.corpus.labels import Labels, read_labels
+from torchmes.corpus.roots import Root, read_root
 from torchmes.errors import InputError, SettingsError
-from torchmes.io.folder import IMAGE_SUFFIXES, visible_files
-from torchmes.io.intervals import VIDEO_SUFFIXES
-from torchmes.io.walk import visible_tree
-from torchmes.io.workbook import WORKBOOK_SUFFIXES
+from torchmes.io.finder import absolute, distinct_names, plain_text, visible_files
+from torchmes.io.intervals import named_like
+from torchmes.io.recording import Recording
+from torchmes.io.tables import read_table
+from torchmes.limits import checked_fps
 
-_LEAST_FRAMES = 2
+_LANDMARK_SUFFIXES = (".npy", ".csv")  # the first wins
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
+    """The inputs of a run."""
+
     recordings: list[Recording]
     labels: Labels | None = None
     subjects: dict[str, str] = field(default_factory=dict)
-    """By video. One that is not listed is a subject of its own."""
+    """By video, where the subject is known."""
     notes: tuple[str, ...] = ()
+    tables: tuple[Path, ...] = ()
+    """The files that labels and subjects were read from."""
 
     @property
     def videos(self) -> list[str]:
+        """The recordings' names."""
         return [recording.name for recording in self.recordings]
 
+    @property
+    def by_name(self) -> dict[str, Recording]:
+        """The recordings."""
+        return {recording.name: recording for recording in self.recordings}
+
+    @property
+    def files(self) -> list[Path | None]:
+        """All that a run on it reads, for `OutputFolder`."""
+        return [*self.tables, *(path for one in self.recordings for path in (one.path, one.landmarks))]
+
     def with_folder_fps(self, fps: float | None) -> "Corpus":
-        """With a rate for the frame folders that have none."""
-        rated = [replace(one, fps=one.fps or (fps if one.path.is_dir() else None)) for one in self.recordings]
+        """With `fps` as the rate of the frame folders that have none."""
+        rated = [replace(one, fps=fps) if one.path.is_dir() and not one.fps else one for one in self.recordings]
         return replace(self, recordings=rated)
 
+    def with_landmarks(self, path: Path) -> "Corpus":
+        """With the user's own points: from the file at `path` for a single video, or from a folder of files."""
+        return replace(self, recordings=_with_landmarks(self.recordings, path))
+
     def labelled(self) -> Labels:
+        """Its labels, which it must have."""
         if self.labels is None:
             raise InputError(f"{self.recordings[0].path.parent}: has no labels.csv or dataset workbook; pass --labels")
         return self.labels
+
+    def check_subjects(self) -> None:
+        """Refuse to split by subject unless every video's is known: a guess could test on people trained on."""
+        if unknown := [video for video in self.videos if video not in self.subjects]:
+            raise InputError(
+                f"{self.labelled().path}: gives no subject for {len(unknown)} video(s), such as {unknown[0]!r}, so one "
+                "person could be both trained and tested on. Add a subject column, name a table of video and subject "
+                "with --subjects, or pass --one-subject-per-video if each such video shows another person"
+            )
 
 
 def find_corpus(
@@ -49,131 +77,101 @@ def find_corpus(
     folder_fps: float | None = None,
     labels: Path | None = None,
     landmarks: Path | None = None,
+    subjects: Path | None = None,
+    one_subject_per_video: bool = False,
 ) -> Corpus:
-    """`fps` holds for every input, and `folder_fps` for frame folders that have no other rate."""
-    if fps is not None and not 0 < fps < float("inf"):
-        raise SettingsError(f"fps is {fps}, but must be above 0")
-    fps = fps and float(fps)
-    roots = list(dict.fromkeys(map(Path, paths)))
-    found = [
-        _in_folder(root, with_labels=labels is None) if root.is_dir() else Corpus([Recording("", root)])
-        for root in roots
-    ]
-    recordings = list({os.path.abspath(one.path): one for corpus in found for one in corpus.recordings}.values())  # noqa: PTH100
-    recordings = [
-        replace(one, name=name, fps=fps or one.fps)
-        for one, name in zip(recordings, distinct_names(recordings), strict=True)
-    ]
-    recordings = Corpus(recordings).with_folder_fps(folder_fps).recordings
-    if landmarks:
-        recordings = [replace(one, landmarks=_landmarks_of(one, landmarks, len(recordings))) for one in recordings]
+    """Find and name the recordings, and give them their labels.
 
-    names, notes = {one.path: one.name for one in recordings}, []
-    parts = [_renamed(corpus.labels, corpus.recordings, names) for corpus in found if corpus.labels]
-    if labels:
-        parts = [_renamed(read_labels(labels), recordings, names)]
+    Args:
+        paths: Files, folders of frames, folders of either, and datasets' roots.
+        fps: The rate of every input, in place of its own.
+        folder_fps: The rate of frame folders that have no other.
+        labels: A table or a dataset's workbook, in place of those that lie in the folders.
+        landmarks: A file of 68 points for a single video, or a folder with one for each.
+        subjects: A table of `video` and `subject`. It wins over the labels.
+        one_subject_per_video: Each video whose subject is not known shows a person of its own.
+    """
+    fps = checked_fps(fps)
+    given_labels = read_labels(labels) if labels else None
+    roots = [read_root(path, given_labels) for path in dict.fromkeys(map(Path, paths))]
+    recordings = _named([recording for root in roots for recording in root.recordings])
+    recordings = [replace(one, fps=fps or one.fps) for one in recordings]
+    corpus = _with_labels(recordings, roots, given_labels).with_folder_fps(folder_fps)
+    corpus = corpus.with_landmarks(landmarks) if landmarks else corpus
+    known = {video: video for video in corpus.videos} if one_subject_per_video else {}
+    known |= corpus.subjects
+    known |= _read_subjects(subjects, corpus.videos) if subjects else {}
+    return replace(corpus, subjects=known, tables=(*corpus.tables, *filter(None, [subjects])))
+
+
+def _named(recordings: Iterable[Recording]) -> list[Recording]:
+    """Each recording once, under a name that no other has."""
+    once = list({absolute(one.path): one for one in recordings}.values())
+    names = distinct_names([one.path for one in once], [one.name for one in once])
+    return [replace(one, name=name) for one, name in zip(once, names, strict=True)]
+
+
+def _with_labels(recordings: list[Recording], roots: Sequence[Root], given: Labels | None) -> Corpus:
+    names = {absolute(one.path): one.name for one in recordings}
+    subjects = {names[absolute(path)]: subject for root in roots for path, subject in root.subjects.items()}
+    if given:
+        parts = [_renamed(given, recordings, names)]
+    else:
+        parts = [_renamed(root.labels, root.recordings, names) for root in roots if root.labels]
+    files = tuple(part.path for part in parts)
     if not parts:
-        return Corpus(recordings)
-    if not labels and len(parts) < len(found):
-        return Corpus(recordings, notes=("not scored, as only some of the inputs have labels; pass --labels",))
-    table = pd.concat([part.table for part in parts], ignore_index=True)
-    if len(absent := table.video[~table.video.isin(names.values())].unique()):
-        on_purpose = labels is not None and not any(root.is_dir() and root not in names for root in roots)
+        return Corpus(recordings, subjects=subjects)
+    if not given and len(parts) < len(roots):
+        note = "not scored, as only some of the inputs have labels; pass --labels"
+        return Corpus(recordings, subjects=subjects, notes=(note,), tables=files)
+
+    labels, notes = Labels.joined(parts), []
+    is_present = labels.table.video.isin(names.values())
+    if len(absent := labels.table.video[~is_present].unique()):
+        # Whoever names videos one by one means to score only those. In a folder, a video that is absent has been lost.
+        on_purpose = given is not None and all(absolute(root.path) in names for root in roots)
         fate = "their labels are left out" if on_purpose else "their labels count as missed"
         notes.append(f"{len(absent)} labelled video(s) are not among the inputs, such as {absent[0]!r}; {fate}")
-        table = table[~table.video.isin(absent)].reset_index(drop=True) if on_purpose else table
-    subjects = {video: subject for corpus in found for video, subject in corpus.subjects.items()}
-    if "subject" in table:
-        subjects.update(table[["video", "subject"]].dropna().itertuples(index=False))
-    repairs = tuple(repair for part in parts for repair in part.repairs)
-    return Corpus(
-        recordings,
-        Labels(parts[0].path, table, repairs, parts[0].dataset if len(parts) == 1 else None),
-        subjects,
-        tuple(notes),
-    )
+        if on_purpose:
+            labels = replace(labels, table=labels.table[is_present].reset_index(drop=True))
+    return Corpus(recordings, labels, subjects | _subjects_in(labels.table), tuple(notes), files)
 
 
-def _renamed(labels: Labels, recordings: Sequence[Recording], names: dict[Path, str]) -> Labels:
+def _renamed(labels: Labels, recordings: Sequence[Recording], names: Mapping[Path, str]) -> Labels:
     """Labels may know a video by any end of its path."""
-    paths = {names[one.path]: os.path.abspath(one.path) for one in recordings if one.path in names}  # noqa: PTH100
+    paths = {names[absolute(one.path)]: str(absolute(one.path)) for one in recordings}
     return labels.named_like(paths, paths)
 
 
-def _sources(root: Path) -> Iterator[Path]:
-    """Videos and frame folders at any depth, without hidden folders and a report's pictures."""
-    for here, files in visible_tree(root):
-        names = [os.path.splitext(name) for name in files]  # noqa: PTH122
-        videos = [here / (stem + suffix) for stem, suffix in names if suffix.lower() in VIDEO_SUFFIXES]
-        frames = sum(suffix.lower() in IMAGE_SUFFIXES and any(map(str.isdigit, stem)) for stem, suffix in names)
-        if frames >= _LEAST_FRAMES and frames > 2 * len(videos):  # fewer are the videos' thumbnails
-            yield here
-        yield from videos
+def _subjects_in(table: pd.DataFrame) -> dict[str, str]:
+    if "subject" not in table:
+        return {}
+    known = table[table.subject.notna() & (table.subject != "")]
+    return dict(zip(known.video, known.subject, strict=True))
 
 
-def _in_folder(root: Path, *, with_labels: bool) -> Corpus:
-    sources = list(_sources(root))
-    if not sources:
-        return Corpus([Recording("", root)])  # it fails when read, and the other inputs go on
-    table = next(
-        (path for path in visible_files(root, {".csv", *WORKBOOK_SUFFIXES}) if path.stem.lower() == "labels"), None
-    )
-    own = read_labels(table) if table and with_labels else None
-    found = own if own and own.dataset else _dataset_labels(root)
-    if not found or not found.dataset:
-        return Corpus([Recording("", path) for path in sources], own)
-    dataset, recordings, subjects = found.dataset, {}, {}
-    # A dataset may come in several releases; the uncropped frames win.
-    for path in sorted(
-        sources,
-        key=lambda path: (
-            any(word in str(path.relative_to(root)).lower() for word in ("crop", "select")),
-            path.is_file(),
-        ),
-    ):
-        identity = dataset.identify((path if path.is_dir() else path.with_suffix("")).as_posix())
-        if identity and identity[0] not in recordings:
-            recordings[identity[0]], subjects[identity[0]] = Recording(identity[0], path, dataset.fps), identity[1]
-    if not recordings:
-        raise InputError(f"{root}: holds the {dataset.title} workbook, but no frames in that dataset's layout")
-    return Corpus([recordings[name] for name in sorted(recordings)], (own or found) if with_labels else None, subjects)
+def _read_subjects(path: Path, videos: Sequence[str]) -> dict[str, str]:
+    table = read_table(path, required=("video", "subject"))
+    rows = pd.DataFrame({"video": table.names("video"), "subject": table.names("subject")})
+    rows = named_like(rows, videos, origin=path)
+    first_given = rows.groupby("video").subject.transform("first")
+    table.refuse(rows.subject != first_given, "subject", "differs from an earlier row of that video")
+    if not rows.video.isin(videos).any():
+        raise InputError(f"{path}: names none of the inputs, such as {videos[0]!r}")
+    return _subjects_in(rows)
 
 
-def _dataset_labels(root: Path) -> Labels | None:
-    """The newest release of a dataset's workbook in the root, or one folder down."""
-    for pattern in ("*.[xX][lL][sS]*", "*/*.[xX][lL][sS]*"):
-        books = (path for path in root.glob(pattern) if not path.name.startswith((".", "~$")))
-        for path in sorted(books, key=lambda path: ("updated" in path.name.lower(), path.name), reverse=True):
-            if (labels := workbook_labels(path)) and labels.dataset:
-                return labels
-    return None
-
-
-def distinct_names(recordings: Sequence[Recording]) -> list[str]:
-    """Stems, with the suffix or as many folders as it takes to tell them apart."""
-    paths = [Path(os.path.abspath(one.path)) for one in recordings]  # noqa: PTH100
-    stems = [path if path.is_dir() else path.with_suffix("") for path in paths]
-    shared = Counter(stems)
-    parts = [(path if shared[stem] > 1 else stem).parts for path, stem in zip(paths, stems, strict=True)]
-    parts = [(*own[:-1], one.name or own[-1]) for own, one in zip(parts, recordings, strict=True)]
-    depths = [1] * len(parts)
-    while True:
-        names = ["/".join(own[-depth:]) for own, depth in zip(parts, depths, strict=True)]
-        taken = Counter(names)
-        longer = [
-            min(depth + (taken[name] > 1), len(own)) for name, depth, own in zip(names, depths, parts, strict=True)
-        ]
-        if longer == depths:
-            return [name.encode("utf-8", "backslashreplace").decode() for name in names]
-        depths = longer
-
-
-def _landmarks_of(recording: Recording, given: Path, count: int) -> Path:
+def _with_landmarks(recordings: list[Recording], given: Path) -> list[Recording]:
     if not given.is_dir():
-        if count > 1:
+        if len(recordings) > 1:
             raise SettingsError(
-                f"{given}: for {count} videos, --landmarks must be a folder of <video>.csv or <video>.npy"
+                f"{given}: for {len(recordings)} videos, --landmarks must be a folder of <video>.csv or <video>.npy"
             )
-        return given
-    options = [given / f"{recording.name}{suffix}" for suffix in (".npy", ".csv")]
-    return next(filter(Path.exists, options), options[-1])
+        return [replace(recordings[0], landmarks=given)]
+    files = {plain_text(path.stem) + path.suffix.lower(): path for path in visible_files(given, _LANDMARK_SUFFIXES)}
+
+    def file_of(video: str) -> Path:
+        options = [files.get(video + suffix, given / (video + suffix)) for suffix in _LANDMARK_SUFFIXES]
+        return next(filter(Path.exists, options), options[-1])
+
+    return [replace(one, landmarks=file_of(one.name)) for one in recordings]

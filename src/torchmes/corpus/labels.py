@@ -1,6 +1,6 @@
 """Labels from a table or from a dataset's own workbook, with every repair counted."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -23,6 +23,13 @@ class Labels:
     """`video, kind, onset, offset`, and what else the file has. Frames count from 0."""
     repairs: tuple[str, ...] = ()
     dataset: Dataset | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The labels of several folders as one, under the path of the first of `parts`."""
+        table = pd.concat([part.table for part in parts], ignore_index=True)
+        repairs = tuple(repair for part in parts for repair in part.repairs)
+        return cls(parts[0].path, table, repairs, parts[0].dataset if len(parts) == 1 else None)
 
     def named_like(self, videos: Iterable[str], paths: Mapping[str, str] = {}) -> Self:
         """With each video under the name it has in `videos`, where that is plainly the same one."""

@@ -16,6 +16,7 @@ PATCH_PD = 0.17
 CROP_CENTRE_PD = (0.0, 0.47)
 """The middle of the crop, from the point between the eyes."""
 
+MESH_POINTS = 468
 TEMPLATE = np.loadtxt(files(__package__).joinpath("template.csv").read_text().splitlines(), delimiter=",")
 """`(468, 3)`: a frontal face in pupil distances, from the point between the eyes. Depth grows away from the camera."""
 
@@ -32,6 +33,8 @@ DLIB_68 = (
 
 @dataclass(frozen=True)
 class Region:
+    """A square of `PATCH_PD` on the face, whose flow is kept."""
+
     name: str
     points: tuple[int, ...]
     """Mesh points, whose mean is the region's centre."""
@@ -83,12 +86,15 @@ def region_of(point: str) -> str:
     return f"{point.partition('_')[0]}_eye" if point in LID_NAMES else point
 
 
-_REGION_MEANS = np.stack([np.bincount(region.points, minlength=468) / len(region.points) for region in REGIONS])
+def region_centres(meshes: np.ndarray, regions: tuple[Region, ...] = REGIONS) -> np.ndarray:
+    """`(..., 468, 3)` `meshes` to the `(..., R, 3)` centres of `regions`."""
+    return _region_means(regions) @ meshes
 
 
-def region_centres(meshes: np.ndarray) -> np.ndarray:
-    """`(..., 468, 3)` meshes to `(..., regions, 3)`."""
-    return _REGION_MEANS @ meshes
+@cache
+def _region_means(regions: tuple[Region, ...]) -> np.ndarray:
+    means = [np.bincount(region.points, minlength=MESH_POINTS) / len(region.points) for region in regions]
+    return np.reshape(means, (len(regions), MESH_POINTS))
 
 
 def _steady_points() -> np.ndarray:

@@ -8,10 +8,11 @@ from typing import IO
 import numpy as np
 import torch
 
-from torchmes.corpus.recording import Recording
+from torchmes.extraction.crops import crop_chunks
+from torchmes.extraction.measure import Measurer
 from torchmes.face.regions import CROP_PX
 from torchmes.io.files import written_whole
-from torchmes.motion.measure import Measurer
+from torchmes.io.recording import Recording
 from torchmes.motion.record import Motion
 
 
@@ -38,7 +39,7 @@ def write_dense(
         flow_file = (
             stack.enter_context(_array_file(flow, "<f2", (len(motion), len(motion.lags), 2, *size))) if flow else None
         )
-        for chunk in stack.enter_context(closing(recording.chunks(motion.settings, weights=weights, threads=1))):
+        for chunk in stack.enter_context(closing(crop_chunks(recording, motion.settings, weights=weights))):
             if crops_file:
                 crops_file.write(chunk.rows["crops"][chunk.context :].tobytes())
             if flow_file:

@@ -16,8 +16,8 @@ from torchmes.settings import Settings
 from torchmes.spotting.paper.curves import Curves
 from torchmes.spotting.paper.selection import deformation_degree
 from torchmes.spotting.paper.settings import PaperRules
-from torchmes.spotting.paper.waves import Waves, combine_waves
-from torchmes.spotting.run import Spotter
+from torchmes.spotting.paper.waves import Waves
+from torchmes.spotting.stages import Stages
 
 DESCRIPTOR_COLUMNS = ("lag", "region", "start", "peak", "end", "height", "ddeg")
 Features = dict[str, Tensor]
@@ -33,36 +33,36 @@ def named_features(motion: Motion, settings: Settings | None = None) -> Features
     - `local` `(T, L, 18, 2)`: mean flow less the head's 3D motion.
     - `m_pattern` `(T, L, 13)`: the smoothed magnitudes. `states` `(T, L)`: a `State`.
     - `displacement` `(T, 18, 2)` and `actions` `(T, A)`: the default spotter's curves; see `ACTION_NAMES`.
+    - `own_local` and `own_mdmo`, as in `Motion`, if the user added regions.
     - `waves` and `candidates` `(N, 7)`: the paper's steps 1 and 2, with `DESCRIPTOR_COLUMNS`; times are rows.
     """
-    return features_of(Spotter(Batch([motion.to("cpu")])), settings or Settings())[0]
+    return features_of(Stages(Batch([motion.to("cpu")])), settings or Settings())[0]
 
 
-def features_of(spotter: Spotter, settings: Settings) -> list[Features]:
-    """`named_features` for each video of a spotter's batch, on the CPU."""
-    batch, rules = spotter.batch, settings.paper
+def features_of(stages: Stages, settings: Settings) -> list[Features]:
+    """`named_features` for each video of the batch of `stages`, on the CPU."""
+    batch, rules = stages.batch, settings.paper
     usual = PaperRules()
     limits = [rules.micro or usual.micro, rules.macro or usual.macro][: len(batch.lags)]
-    classified = [spotter.paper.classified(lag, rules.states) for lag in range(len(limits))]
-    curves = [spotter.paper.curves(lag, kind, rules) for lag, kind in enumerate(limits) if kind]
+    classified = [stages.paper.classified(lag, rules.states) for lag in range(len(limits))]
+    curves = [stages.paper.curves(lag, kind, rules) for lag, kind in enumerate(limits) if kind]
     per_row = {
-        "usable": spotter.hidden == 0,
-        "hidden": spotter.hidden,
+        "usable": stages.hidden == 0,
+        "hidden": stages.hidden,
         "compensated": torch.stack(
             [one.compensated(kind.override_pd) for one, kind in zip(classified, limits, strict=True) if kind], 1
         ),
         "m_pattern": torch.stack([one.values[EXPRESSIVE].T for one in curves], 1),
         "states": torch.stack([one.states for one in classified], 1),
-        "displacement": spotter.default.displacement,
-        "actions": spotter.default.actions,
-        "hidden_halves": spotter.visibility.halves,
-        "speaking": spotter.default.speaking,
+        "displacement": stages.default.displacement,
+        "actions": stages.default.actions,
+        "hidden_halves": stages.visibility.halves,
+        "speaking": stages.default.speaking,
     }
     lengths = [len(motion) for motion in batch.motions]
     split = {name: values.cpu().split(lengths) for name, values in per_row.items()}
-    waves = [spotter.paper.waves(one, rules) for one in curves]
-    split["waves"] = _described(waves, curves)
-    split["candidates"] = _described([combine_waves(*pair) for pair in zip(waves, curves, strict=True)], curves)
+    for name, combine in (("waves", False), ("candidates", True)):
+        split[name] = _described([stages.paper.waves(one, rules, combine=combine) for one in curves], curves)
     binning = BINNINGS.index(rules.states.binning)
     return [
         {
@@ -71,6 +71,7 @@ def features_of(spotter: Spotter, settings: Settings) -> list[Features]:
             "raw": motion.region_mdmo[:, :, binning],
             "local": motion.local,
         }
+        | {name: values for name, values in motion.tensors().items() if name in ("own_local", "own_mdmo")}
         | {name: parts[place] for name, parts in split.items()}
         for place, motion in enumerate(batch.motions)
     ]

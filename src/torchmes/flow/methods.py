@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torchmes.errors import SettingsError
 from torchmes.flow.schedule import REFERENCE, TUNED, Schedule
 from torchmes.flow.solver import grey_levels, pyramid, solve
 
@@ -50,11 +51,14 @@ class OpenCVTVL1:
 
 
 def flow_method(name: str, *, device: torch.device, raft_weights: Path | None = None) -> FlowMethod:
+    """The method of this `name`, as `--flow` takes it. RAFT is put on `device`, with `raft_weights` if given."""
     if name == "raft":
         from torchmes.flow.raft import Raft
 
         return Raft(raft_weights, device=device)
     methods: dict[str, FlowMethod] = {"tvl1": TVL1(), "tvl1-reference": TVL1(REFERENCE), "opencv": OpenCVTVL1()}
+    if name not in methods:
+        raise SettingsError(f"flow {name!r} stands for a function; give that in Python, as torchmes.spot(..., flow=f)")
     return methods[name]
 
 

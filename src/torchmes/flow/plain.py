@@ -11,6 +11,7 @@ from torch import Tensor
 from torchmes.flow.schedule import TAU, Level
 
 MIN_SQUARED_GRADIENT = 1e-7
+_TINY = 1e-20  # the root has no finite slope at zero; this is far below float32's step at one
 
 
 def warp(images: Tensor, flow: Tensor, *, padding: str = "border") -> Tensor:
@@ -70,7 +71,7 @@ def _step(state: Tensor, linear: Tensor, level: Level) -> Tensor:
 
     along_x = F.pad(flow.diff(dim=-1), (0, 1)) * (TAU / level.theta)
     along_y = F.pad(flow.diff(dim=-2), (0, 0, 0, 1)) * (TAU / level.theta)
-    shrink = 1 + (along_x.square() + along_y.square()).sqrt()
+    shrink = 1 + (along_x.square() + along_y.square()).clamp_min(_TINY).sqrt()
     return torch.cat((flow, (dual_x + along_x) / shrink, (dual_y + along_y) / shrink), dim=1)
 
 

@@ -27,7 +27,7 @@ def tvl1(a: Tensor, b: Tensor, *, schedule: Schedule = TUNED, kernels: bool = Tr
         kernels: False runs plain torch in place of the Numba or Triton kernel.
 
     Returns:
-        `(B, 2, H, W)` float32, dx then dy, in pixels. It carries no gradient.
+        `(B, 2, H, W)` float32, dx then dy, in pixels. If an image needs a gradient, plain torch runs and passes it.
 
     >>> ramp = torch.sin(torch.arange(40.0) / 3) / 2 + 0.5
     >>> image = (ramp[:, None] * ramp)[None, None]
@@ -41,7 +41,8 @@ def tvl1(a: Tensor, b: Tensor, *, schedule: Schedule = TUNED, kernels: bool = Tr
         )
     if a.device != b.device:
         raise ValueError(f"expected both images on one device, got {a.device} and {b.device}")
-    return solve(pyramid(a, schedule), pyramid(b, schedule), schedule, kernels=kernels)
+    needs_gradient = torch.is_grad_enabled() and (a.requires_grad or b.requires_grad)
+    return solve(pyramid(a, schedule), pyramid(b, schedule), schedule, kernels=kernels and not needs_gradient)
 
 
 def grey_levels(images: Tensor) -> Tensor:
@@ -50,7 +51,7 @@ def grey_levels(images: Tensor) -> Tensor:
         return images.float()
     if not images.is_floating_point():
         raise ValueError(f"expected uint8 images or floats in [0, 1], got {images.dtype}")
-    return images.detach().float() * 255
+    return images.float() * 255
 
 
 def pyramid(images: Tensor, schedule: Schedule) -> list[Tensor]:

@@ -19,8 +19,8 @@ from torchmes.intensity.record import Intensity
 from torchmes.intensity.settings import IntensitySettings
 from torchmes.motion.batch import Batch
 from torchmes.motion.record import Motion
-from torchmes.settings import Settings
-from torchmes.spotting.run import Spotter
+from torchmes.spotting.spotter import ByDefaultRules
+from torchmes.spotting.stages import Stages
 
 POINT_REGIONS = [*MOVING, *EYE_REGIONS]
 """The region that each point stands for."""
@@ -45,7 +45,7 @@ class EventIntensity:
 
 def event_intensities(motion: Motion, events: Events) -> list[EventIntensity]:
     """Of one video's events."""
-    return _intensities(Spotter(Batch([motion])), events)
+    return _intensities(Stages(Batch([motion])), events)
 
 
 def motion_intensity(motion: Motion, events: Events | None = None) -> Tensor:
@@ -54,19 +54,20 @@ def motion_intensity(motion: Motion, events: Events | None = None) -> Tensor:
     Where events overlap, the highest curve counts.
     Without `events`, those of the default spotter are taken. One box for a whole recording would follow only one.
     """
-    spotter = Spotter(Batch([motion]))
-    curve = torch.where(spotter.hidden == 0, 0, torch.nan)
-    for one in _intensities(spotter, spotter.events(Settings()) if events is None else events.of(motion.video)):
+    stages = Stages(Batch([motion]))
+    curve = torch.where(stages.hidden == 0, 0, torch.nan)
+    own = stages.events(ByDefaultRules().spot(stages)) if events is None else events.of(motion.video)
+    for one in _intensities(stages, own):
         curve[one.rows] = curve[one.rows].maximum(one.found.curve)
     return curve
 
 
-def _intensities(spotter: Spotter, events: Events) -> list[EventIntensity]:
-    motion = spotter.batch.motions[0]
-    displacement = spotter.default.displacement[:, POINT_REGIONS]
+def _intensities(stages: Stages, events: Events) -> list[EventIntensity]:
+    motion = stages.batch.motions[0]
+    displacement = stages.default.displacement[:, POINT_REGIONS]
     centres = torch.from_numpy(REGION_CENTRES).to(displacement)
     frames, margin = motion.frame.cpu().numpy(), round(_MARGIN_S * motion.rate_hz)
-    unseen = spotter.visibility.halves.cpu().numpy() > 0
+    unseen = stages.visibility.halves.cpu().numpy() > 0
     breaks_of = {part: np.r_[-1, np.flatnonzero(unseen[:, halves_in(part)].any(1)), len(frames)] for part in PARTS}
     windows, courses, paths = [], [], []
     for event in events:

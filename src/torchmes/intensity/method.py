@@ -64,6 +64,42 @@ def estimate(
     return [found[place] for place in range(len(tensors))]
 
 
+def pca_intensity(
+    landmarks: Tensor,
+    *,
+    rate_hz: float = USUAL_RATE_HZ,
+    approximation: Tensor | None = None,
+    settings: IntensitySettings | None = None,
+) -> Tensor:
+    """How strong an expression is in each frame, from the first principal component of each point's path.
+
+    This is `estimate` for sequences of one shape, giving only the curves. It passes no gradient.
+
+    Args:
+        landmarks: `(..., T, N, 2 or 3)`, in any unit, with NaN where a point is missing.
+        rate_hz: Frames per second.
+        approximation: `(..., T)`: the expected course. Without it, the rise and the fall are found.
+        settings: The method's.
+
+    Returns:
+        `(..., T)` from 0 to 1 on the same device, with NaN for frames that could not be used.
+
+    >>> face = torch.rand(20, 2, generator=torch.Generator().manual_seed(0))
+    >>> strength = torch.tensor([0.0] * 10 + [0.25, 0.5, 0.75] + [1.0] * 10 + [0.5] + [0.0] * 10)
+    >>> landmarks = face.repeat(len(strength), 1, 1)
+    >>> landmarks[:, :5, 1] += 0.1 * strength[:, None]
+    >>> bool((pca_intensity(landmarks) - strength).abs().max() < 0.02)
+    True
+    """
+    check_shape("landmarks", landmarks.shape[-3:])
+    if approximation is not None and approximation.shape != landmarks.shape[:-2]:
+        raise InputError(f"approximation: has shape {tuple(approximation.shape)}, not {tuple(landmarks.shape[:-2])}")
+    sequences = landmarks.reshape(-1, *landmarks.shape[-3:])
+    courses = None if approximation is None else list(approximation.reshape(len(sequences), -1))
+    found = estimate(sequences, rate_hz=rate_hz, approximations=courses, settings=settings, device=landmarks.device)
+    return torch.stack([one.curve for one in found]).view(landmarks.shape[:-2])
+
+
 def _plain(values: Array) -> Array:
     return values if isinstance(values, Tensor) else np.require(values, np.float32, ["C", "W"])
 

@@ -10,17 +10,8 @@ import cv2
 import numpy as np
 
 from torchmes.errors import InputError, TooShortError
+from torchmes.io.finder import IMAGE_SUFFIXES, visible_files
 from torchmes.io.frames import MAX_FRAMES, MIN_FPS, Frame, check_limits, check_size
-
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
-
-
-def visible_files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
-    """Files with one of these suffixes in any letter case, without the hidden twins that macOS leaves."""
-    try:
-        return [path for path in folder.iterdir() if path.suffix.lower() in suffixes and not path.name.startswith(".")]
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be read ({error.strerror})") from error
 
 
 def numbered(files: Iterable[Path]) -> dict[int, Path]:
@@ -67,9 +58,11 @@ class FrameFolder:
             raise InputError(f"{path}: {numbers}, so they do not count frames at {fps:g} a second; renumber them")
         check_limits(path, fps=self.fps, frame_count=self.frame_count)
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self, first: int = 0) -> Generator[Frame, None, None]:
+        """The frames from index `first` on."""
         for index, path in self._files.items():
-            yield Frame(index, index / self._numbers_per_s, _ImageFile(path))
+            if index >= first:
+                yield Frame(index, index / self._numbers_per_s, _ImageFile(path))
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,8 @@ class Source(Protocol):
     frame_count: int
     """One more than the last frame's index."""
 
-    def frames(self) -> Generator[Frame, None, None]: ...
+    def frames(self, first: int = 0) -> Generator[Frame, None, None]:
+        """The frames from index `first` on, exactly as reading from the start would give them."""
 
 
 def check_limits(path: Path, *, fps: float, frame_count: int) -> None:

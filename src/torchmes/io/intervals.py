@@ -7,11 +7,9 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from torchmes.errors import InputError
+from torchmes.io.finder import VIDEO_SUFFIXES, plain_text
 from torchmes.io.tables import Table, read_table
 
-_CONTAINERS = "3gp asf avi dv flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv"
-_RAW_STREAMS = "264 265 h264 h265 hevc mjpeg y4m"
-VIDEO_SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_CONTAINERS} {_RAW_STREAMS}".split())
 REQUIRED_COLUMNS = ("video", "kind", "onset", "offset")
 _KIND_SPELLINGS = {"micro": r"micro.*|me", "macro": r"macro.*|mae"}
 _LAST_FRAME = 10**9
@@ -55,13 +53,14 @@ def intervals_of(table: Table) -> pd.DataFrame:
         subjects = table.names("subject")
         known = subjects.mask(subjects == "").groupby(intervals.video).transform("first")
         table.refuse((subjects != "") & (subjects != known), "subject", "differs from an earlier row of that video")
-        intervals["subject"] = known.fillna(intervals.video)
+        intervals["subject"] = known.fillna("")
     return intervals.reset_index(drop=True)
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    stem, dot, suffix = name.casefold().replace("\\", "/").rpartition(".")
-    return PurePosixPath(stem if dot + suffix in VIDEO_SUFFIXES else stem + dot + suffix).parts
+    stem, dot, suffix = plain_text(name).casefold().replace("\\", "/").rpartition(".")
+    path = PurePosixPath(stem if dot + suffix in VIDEO_SUFFIXES else stem + dot + suffix)
+    return tuple(map(plain_text, path.parts))
 
 
 def named_like(

@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 
 from torchmes.errors import InputError
-from torchmes.io.folder import numbered, visible_files
+from torchmes.io.finder import POINTS_SUFFIXES, visible_files
+from torchmes.io.folder import numbered
 from torchmes.io.frames import MAX_FRAMES, check_limits
 from torchmes.io.tables import Table, plain_name, read_table
 
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
-FRAME_SUFFIXES = frozenset({".pts", ".bnd"})
 MAX_COORDINATES = 50_000_000
 """Per sequence: over two hours of 68 points in 3D at 30 frames/s."""
 _LEAST_POINTS = 4
@@ -83,7 +82,7 @@ def read_landmarks(path: Path | str, *, depth: bool = False) -> Landmarks:
     `depth` prefers OpenFace's 3D points, which are in millimetres, to its 2D points in the video's pixels.
     """
     path = Path(path)
-    if path.is_dir() or path.suffix.lower() in FRAME_SUFFIXES:
+    if path.is_dir() or path.suffix.lower() in POINTS_SUFFIXES:
         found = _read_frames(path)
     else:
         found = _read_array(path) if path.suffix.lower() == ".npy" else _read_table(path, depth)
@@ -140,7 +139,7 @@ def _read_table(path: Path, depth: bool) -> Landmarks:
 
 
 def _read_frames(path: Path) -> Landmarks:
-    files = numbered(visible_files(path, FRAME_SUFFIXES)) if path.is_dir() else {0: path}
+    files = numbered(visible_files(path, POINTS_SUFFIXES)) if path.is_dir() else {0: path}
     if not files:
         raise InputError(f"{path}: holds no numbered .pts or .bnd files")
     faces: dict[int, np.ndarray] = {}

@@ -5,7 +5,8 @@ from pathlib import Path
 import av
 
 from torchmes.errors import InputError
-from torchmes.io.folder import IMAGE_SUFFIXES, FrameFolder, visible_files
+from torchmes.io.finder import IMAGE_SUFFIXES, visible_files
+from torchmes.io.folder import FrameFolder
 from torchmes.io.frames import Source
 from torchmes.io.video import VideoFile, open_container
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from torchmes.events import COLUMN_DEFAULTS, PARTS, SPEECH_COLUMNS, completed, empty_table
-from torchmes.io.tables import csv_text, read_table
+from torchmes.events import COLUMN_DEFAULTS, PARTS, completed, empty_table
+from torchmes.io.tables import read_table
 
 UNUSABLE_FILE, SPEECH_FILE = "unusable.csv", "speech.csv"
 
@@ -31,19 +31,3 @@ def read_stretches(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
     if "part" in cells:
         table.refuse(~cells["part"].isin(PARTS), "part", f"is not one of {', '.join(PARTS)}")
     return completed(pd.DataFrame(cells).reset_index(drop=True), columns)
-
-
-def remove_speech(out: Path) -> None:
-    """Remove the speech of an earlier run. A file of that name with other columns is the user's, and stays.
-
-    Args:
-        out: The run's folder.
-    """
-    path = out / SPEECH_FILE
-    if not path.is_file():
-        return
-    our_header = csv_text(empty_table(SPEECH_COLUMNS)).encode()
-    with path.open("rb") as file:
-        header = file.read(len(our_header))
-    if header == our_header:
-        path.unlink()

@@ -70,7 +70,7 @@ class VideoFile:
             raise InputError(f"{self.path}: is damaged or cut short: it ends at {end_s:.1f} s of {promised_s:.1f} s")
         return count, np.sort(times)
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self, first: int = 0) -> Generator[Frame, None, None]:
         with open_container(self.path) as container:
             stream = container.streams.video[0]
             stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", self._threads
@@ -81,7 +81,8 @@ class VideoFile:
                     raise InputError(f"{self.path}: is damaged at frame {index}")
                 start_s = start_s if index else time_s
                 picture = _DecodedPicture(decoded, self._size, converters)
-                yield Frame(index, time_s - start_s if self._has_times else index / self.fps, picture)
+                if index >= first:
+                    yield Frame(index, time_s - start_s if self._has_times else index / self.fps, picture)
 
 
 def _usual_rate(times: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from torchmes.motion.states import State
 from torchmes.signal.ragged import Ragged, group_reduce
 from torchmes.spotting.default.settings import DefaultRules
 from torchmes.spotting.paper.settings import PaperRules
-from torchmes.spotting.run import Spotter
+from torchmes.spotting.stages import Stages
 
 GRID_HZ = 30
 """Networks see every video at this rate."""
@@ -25,65 +25,65 @@ _PULSE_REACHES_S = (0.13, 0.2, 0.33, 0.55, 0.9, 1.5)
 _SENSITIVITIES = (1.0, 2.0)
 
 
-def _noise(spotter: Spotter, values: Tensor, half: int) -> Tensor:
+def _noise(stages: Stages, values: Tensor, half: int) -> Tensor:
     """`(T, C)`: each channel's usual size in each row's video, while that half of the face is seen."""
-    layout = spotter.batch.layout
-    counted = spotter.batch.paired.all(1) & (spotter.visibility.halves[:, half] == 0)
+    layout = stages.batch.layout
+    counted = stages.batch.paired.all(1) & (stages.visibility.halves[:, half] == 0)
     return (_MAD_TO_SD * layout.median(values.abs(), counted) + _LEAST_NOISE_PD)[layout.owner]
 
 
-def _centred(spotter: Spotter, values: Tensor) -> Tensor:
+def _centred(stages: Stages, values: Tensor) -> Tensor:
     """`(T, L, ...)` to `(T, C)`, with each pair of frames at its middle row."""
-    batch = spotter.batch
+    batch = stages.batch
     parts = [values[batch.layout.shifted(lag // 2), place] for place, lag in enumerate(batch.lags)]
     return torch.stack(parts, 1).flatten(1)
 
 
-def _expressive(spotter: Spotter, half: int, regions: Sequence[int]) -> Tensor:
+def _expressive(stages: Stages, half: int, regions: Sequence[int]) -> Tensor:
     """`(T, regions)` bool: where a region's quick movements may be an expression of this half, and no syllable."""
-    in_half = torch.tensor([region in HALF_POINTS[half] for region in regions], device=spotter.batch.device)
-    return in_half & ~spotter.default.halves[half].busy[:, None]
+    in_half = torch.tensor([region in HALF_POINTS[half] for region in regions], device=stages.batch.device)
+    return in_half & ~stages.default.halves[half].busy[:, None]
 
 
-def _flow(spotter: Spotter, half: int) -> Tensor:
+def _flow(stages: Stages, half: int) -> Tensor:
     """Each moving region's flow at both lags, less head motion."""
-    flow = _centred(spotter, spotter.batch.joined(lambda motion: motion.local[:, :, MOVING]))
-    scaled = (flow / (3 * _noise(spotter, flow, half))).asinh().unflatten(1, (-1, len(MOVING), 2))
-    return (scaled * _expressive(spotter, half, MOVING)[:, None, :, None]).flatten(1)
+    flow = _centred(stages, stages.batch.joined(lambda motion: motion.local[:, :, MOVING]))
+    scaled = (flow / (3 * _noise(stages, flow, half))).asinh().unflatten(1, (-1, len(MOVING), 2))
+    return (scaled * _expressive(stages, half, MOVING)[:, None, :, None]).flatten(1)
 
 
-def _head(spotter: Spotter, half: int) -> Tensor:
+def _head(stages: Stages, half: int) -> Tensor:
     """What passes for an expression: turns, head motion that was not explained, and the eyes."""
-    batch = spotter.batch
-    error = _centred(spotter, batch.joined(lambda motion: motion.head_error))
-    turn = _centred(spotter, batch.joined(lambda motion: motion.head[:, :, 3].norm(dim=-1)))
-    eyes = _centred(spotter, batch.joined(lambda motion: motion.local[:, :, EYES].mean(2)))
-    return torch.cat((error / _noise(spotter, error, half), turn / 0.02, eyes / 0.01), 1).asinh()
+    batch = stages.batch
+    error = _centred(stages, batch.joined(lambda motion: motion.head_error))
+    turn = _centred(stages, batch.joined(lambda motion: motion.head[:, :, 3].norm(dim=-1)))
+    eyes = _centred(stages, batch.joined(lambda motion: motion.local[:, :, EYES].mean(2)))
+    return torch.cat((error / _noise(stages, error, half), turn / 0.02, eyes / 0.01), 1).asinh()
 
 
-def _m_pattern(spotter: Spotter, half: int) -> Tensor:
+def _m_pattern(stages: Stages, half: int) -> Tensor:
     """The paper's curves, by rank and not by region, so that every region teaches the same; and its frame states."""
     rules = PaperRules()
-    kinds = list(spotter.paper.kinds(rules))
-    curves = torch.stack([spotter.paper.curves(lag, limits, rules).values[EXPRESSIVE].T for lag, limits in kinds], 1)
-    states = torch.stack([spotter.paper.classified(lag, rules.states).states for lag, _ in kinds], 1)
-    relative = (curves.flatten(1) / _noise(spotter, curves.flatten(1), half)).view_as(curves)
+    kinds = list(stages.paper.kinds(rules))
+    curves = torch.stack([stages.paper.curves(lag, limits, rules).values[EXPRESSIVE].T for lag, limits in kinds], 1)
+    states = torch.stack([stages.paper.classified(lag, rules.states).states for lag, _ in kinds], 1)
+    relative = (curves.flatten(1) / _noise(stages, curves.flatten(1), half)).view_as(curves)
     # All other regions look as they do at rest.
-    relative = relative.where(_expressive(spotter, half, range(EXPRESSIVE.stop))[:, None], relative.clamp_max(1))
+    relative = relative.where(_expressive(stages, half, range(EXPRESSIVE.stop))[:, None], relative.clamp_max(1))
     ranked = relative.sort(descending=True).values[..., _RANKS].asinh() - 1
-    return _centred(spotter, torch.cat((ranked, F.one_hot(states.long(), len(State)).float()), 2))
+    return _centred(stages, torch.cat((ranked, F.one_hot(states.long(), len(State)).float()), 2))
 
 
-def _signed(spotter: Spotter, half: int) -> Tensor:
+def _signed(stages: Stages, half: int) -> Tensor:
     """Signed M-patterns: at several durations, the action that goes out and back most clearly, and the largest move."""
-    zone, parts = spotter.default.halves[half], []
+    zone, parts = stages.default.halves[half], []
     traces, stretches = zone.traces, zone.traces.stretches
     for reach_s in _PULSE_REACHES_S:
-        reach, blur = ((share * reach_s * spotter.batch.rate_hz).round().long() for share in (1, 0.25))
+        reach, blur = ((share * reach_s * stages.batch.rate_hz).round().long() for share in (1, 0.25))
         around = stretches.shifted(-blur), stretches.shifted(blur)
         smooth, unsure = traces.mean(*around), traces.mean_squared_doubt(*around).clamp_min(0).sqrt()
         out, back = (smooth - smooth[stretches.shifted(by)] for by in (-reach, reach))
-        noise, height = _noise(spotter, (out + back) / 2, half), out.minimum(back)
+        noise, height = _noise(stages, (out + back) / 2, half), out.minimum(back)
         clearest, action = (height / noise.hypot(unsure / 3)).max(1, keepdim=True)
         move = smooth[stretches.shifted(2 * blur)] - smooth[stretches.shifted(-2 * blur)]
         columns = (height / noise).amax(1, True), clearest, (move.abs() / noise.hypot(unsure / 3)).amax(1, True)
@@ -91,11 +91,11 @@ def _signed(spotter: Spotter, half: int) -> Tensor:
     return torch.cat(parts, 1) * ~zone.busy[:, None]
 
 
-def _proposals(spotter: Spotter, half: int) -> Tensor:
+def _proposals(stages: Stages, half: int) -> Tensor:
     """The default spotter's events, as it is and when made more sensitive. Where they nest, the shortest shows."""
-    batch, parts = spotter.batch, []
+    batch, parts = stages.batch, []
     for sensitivity in _SENSITIVITIES:
-        found = spotter.default.in_half(half, DefaultRules(sensitivity=sensitivity))
+        found = stages.default.in_half(half, DefaultRules(sensitivity=sensitivity))
         found = found.where((found.end - found.start).argsort(stable=True))
         inside = Ragged(lengths := found.end - found.start + 1, int(lengths.sum()))
         rows, row_of = (found.start[inside.owner] + inside.position).unique(return_inverse=True)
@@ -111,7 +111,7 @@ def _proposals(spotter: Spotter, half: int) -> Tensor:
     return torch.cat(parts, 1)
 
 
-GROUPS: dict[str, tuple[int, Callable[[Spotter, int], Tensor]]] = {
+GROUPS: dict[str, tuple[int, Callable[[Stages, int], Tensor]]] = {
     "flow": (4 * len(MOVING), _flow),
     "head": (8, _head),
     "m_pattern": (2 * (len(_RANKS) + len(State)), _m_pattern),
@@ -121,17 +121,17 @@ GROUPS: dict[str, tuple[int, Callable[[Spotter, int], Tensor]]] = {
 """Each group's number of channels, and what makes them for one of `HALVES`."""
 
 
-def channels(spotter: Spotter, groups: Sequence[str]) -> Tensor:
+def channels(stages: Stages, groups: Sequence[str]) -> Tensor:
     """`(T, 2, C)` on the CPU, for each of `HALVES`. A last channel is 1 where that half is seen; elsewhere all are 0.
 
     Args:
-        spotter: Of the videos.
+        stages: Of the videos.
         groups: Names from `GROUPS`.
     """
-    if len(spotter.batch.lags) != 2:
+    if len(stages.batch.lags) != 2:
         raise SettingsError("a learned spotter needs both lags; set extraction.macro_lag_s")
     halves = []
     for half in range(len(HALVES)):
-        usable = (spotter.visibility.halves[:, half] == 0)[:, None]
-        halves.append(torch.cat([*(GROUPS[name][1](spotter, half) for name in groups), usable], 1) * usable)
+        usable = (stages.visibility.halves[:, half] == 0)[:, None]
+        halves.append(torch.cat([*(GROUPS[name][1](stages, half) for name in groups), usable], 1) * usable)
     return torch.stack(halves, 1).cpu()

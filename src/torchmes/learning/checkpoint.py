@@ -10,55 +10,41 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
+from torchmes.config import as_dict, changed
 from torchmes.errors import InputError, SettingsError
 from torchmes.io.files import write_bytes
-from torchmes.learning.model import Model, Proposals, build_model
-from torchmes.learning.predicting import as_found, propose
+from torchmes.learning.model import Model, build_model
 from torchmes.learning.settings import Recipe
-from torchmes.learning.video import FEATURE_REVISION, Video
 from torchmes.motion.settings import Extraction
-from torchmes.motion.store import EXTRACTOR_REVISION
-from torchmes.settings import Settings, as_dict, changed
-from torchmes.spotting.found import Found, visible
-from torchmes.spotting.run import Spotter
 
 FORMAT_VERSION = 1
+"""A checkpoint is the user's data, so every later version loads it. Input groups keep their layout and meaning."""
 _HEADER = "torchmes.checkpoint"
-_REVISIONS = [EXTRACTOR_REVISION, FEATURE_REVISION]
-_USABLE_REVISIONS = [[1, 1], _REVISIONS]
-"""Features keep their layout and meaning, so a model that was fitted on released ones runs on today's."""
 
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
+    """A loaded model file."""
+
     path: Path
     model: Model
     extraction: Extraction
+    """What its training videos were extracted with."""
     key: str
     """Tells which training made it."""
 
-    def check(self, settings: Settings) -> None:
-        """Refuse a run whose features would differ from those it was fitted on."""
-        if self.model.reads_pixels:
-            name = type(self.model).__name__
-            raise SettingsError(f"{self.path}: {name} reads pixels, not motion; run it with torchmes compare --test")
-        self._check(settings.extraction)
-
-    def _check(self, extraction: Extraction) -> None:
-        given = dict(_flat(as_dict(replace(extraction, face=None)), "extraction"))
-        for name, value in _flat(as_dict(self.extraction), "extraction"):
+    def check(self, extraction: Extraction) -> None:
+        """Refuse an `extraction` whose features would differ from those that the model was fitted on."""
+        given = dict(_flat(_of_features(extraction), "extraction"))
+        for name, value in _flat(_of_features(self.extraction), "extraction"):
             if given[name] != value:
                 raise SettingsError(f"{self.path}: was trained with {name} = {value}, but this run has {given[name]}")
 
-    def found(self, spotter: Spotter) -> Found:
-        batch, parts = spotter.batch, []
-        model = self.model.to(batch.device)
-        for motion, first in zip(batch.motions, batch.layout.starts.tolist(), strict=True):
-            self._check(motion.settings)
-            own = propose(model, motion, model.inputs(Video(motion, device=batch.device)))
-            rows = Proposals(own.start + first, own.apex + first, own.end + first, own.is_macro, own.score)
-            parts.append(as_found(spotter, rows))
-        return visible(parts, spotter.visibility)
+
+def _of_features(extraction: Extraction) -> dict[str, Any]:
+    """The settings that a feature can depend on. Which face was followed is not one, and regions are one value."""
+    described = as_dict(replace(extraction, face=None))
+    return described | {"regions": list(described["regions"].items())}
 
 
 def _flat(value: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -70,7 +56,8 @@ def _flat(value: Any, name: str) -> Iterator[tuple[str, Any]]:
 
 
 def save_checkpoint(path: Path, model: Model, recipe: Recipe, extraction: Extraction, key: str) -> None:
-    header = {"version": FORMAT_VERSION, "revisions": _REVISIONS, "key": key, "recipe": as_dict(recipe)}
+    """Write `model` to `path`, with the `recipe` and `extraction` that made it and the `key` of its training."""
+    header = {"version": FORMAT_VERSION, "key": key, "recipe": as_dict(recipe)}
     header["extraction"] = as_dict(replace(extraction, face=None))  # which face was followed changes no feature
     state = {
         name: tensor.cpu().clone(memory_format=torch.contiguous_format) for name, tensor in model.state_dict().items()
@@ -79,6 +66,7 @@ def save_checkpoint(path: Path, model: Model, recipe: Recipe, extraction: Extrac
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
+    """The model file at `path`. Its class must be importable."""
     if not (path := Path(path)).is_file():
         raise InputError(f"{path}: no such file; torchmes train writes DIR/model.safetensors")
     try:
@@ -87,8 +75,6 @@ def load_checkpoint(path: Path) -> Checkpoint:
             state = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if header["version"] != FORMAT_VERSION:
             raise InputError(f"{path}: has checkpoint format {header['version']}; upgrade torchmes to read it")
-        if header["revisions"] not in _USABLE_REVISIONS:
-            raise InputError(f"{path}: was trained on the features of another torchmes version; train it again")
         model = build_model(header["recipe"]["model"], header["recipe"]["model_args"])
         model.load_state_dict(state)
         return Checkpoint(path, model.eval(), changed(Extraction(), header["extraction"]), header["key"])

@@ -1,6 +1,5 @@
 """A recipe and training videos to a fitted model. This is the only place where labels meet a model."""
 
-import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -11,11 +10,13 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from torchmes import __version__
-from torchmes.corpus.runner import Resources
+from torchmes.cache_keys import cache_key, code_digest
+from torchmes.config import as_dict
 from torchmes.errors import InputError, SettingsError, TorchmesError
 from torchmes.evaluation.ranking import best_threshold
 from torchmes.events import KINDS
+from torchmes.extraction.runner import Resources
+from torchmes.io.output import OutputFolder
 from torchmes.learning.checkpoint import load_checkpoint, save_checkpoint
 from torchmes.learning.folds import validation_subjects
 from torchmes.learning.intervals import IntervalModel
@@ -23,12 +24,11 @@ from torchmes.learning.model import Example, Model, build_model, model_class
 from torchmes.learning.predicting import proposals_table, propose
 from torchmes.learning.scripted import scripted_examples
 from torchmes.learning.settings import Recipe, Training
-from torchmes.learning.video import digest, in_threads
 from torchmes.motion.settings import Extraction
-from torchmes.motion.store import EXTRACTOR_REVISION
-from torchmes.settings import as_dict
+from torchmes.spotting.video import in_threads
 
 MODEL_FILE = "model.safetensors"
+_RESUME_FILES = f"resume-{'[0-9a-f]' * 16}.safetensors"
 
 
 def leads() -> bool:
@@ -58,15 +58,19 @@ class Fitter:
     say: Callable[[str], None] = lambda text: None
 
     def key(self, *more: object) -> str:
-        """The model's source counts too, so that editing one's own model fits it anew."""
-        source = ""
-        with suppress(OSError, TypeError):  # a class from a notebook has no file
-            source = inspect.getsource(inspect.getmodule(model_class(self.recipe.model)))  # type: ignore[arg-type]
+        """Covers the settings, `more`, and the code: ours, and the user's that their model imports."""
         settings = map(as_dict, (self.recipe, self.training, self.extraction))
-        return digest(__version__, EXTRACTOR_REVISION, source, *settings, *more)
+        return cache_key(code_digest(model_class(self.recipe.model)), *settings, *more)
 
-    def fit(self, examples: Sequence[Example], subjects: Mapping[str, str], folder: Path) -> Model:
-        """`subjects` gives each example's subject, by video. Writes the model and its logs into `folder`."""
+    def fit(self, examples: Sequence[Example], subjects: Mapping[str, str], out: OutputFolder) -> Model:
+        """Fit a model, unless `out` holds this very one.
+
+        Args:
+            examples: The training videos.
+            subjects: Each one's subject, by video.
+            out: Gets the model, for the caller to commit. Logs and the resume file go straight into its folder.
+        """
+        folder = out.path
         if not any(len(example.labels) for example in examples):
             raise InputError(f"{folder}: the training subjects have no labelled event to learn from")
         owners = [subjects[example.motion.video] for example in examples]
@@ -83,7 +87,8 @@ class Fitter:
         self._epochs(model, fitted, validation, folder, key)
         if self.recipe.choose_thresholds:
             self._choose_thresholds(model, examples)
-        return self._finish(model, folder, key)
+        self._save(model, out / MODEL_FILE, key)
+        return model
 
     def _new(self) -> Model:
         torch.manual_seed(self.training.seed)
@@ -104,7 +109,9 @@ class Fitter:
         assert isinstance(model, IntervalModel)
         examples = scripted_examples(model.features, settings, self.extraction, self.resources, self.training.seed)
         fitter._epochs(model, examples, [], folder, key)
-        return fitter._finish(model, folder, key)
+        fitter._save(model, folder / MODEL_FILE, key)
+        forget_progress(folder)
+        return model
 
     def _epochs(
         self, model: Model, fitted: Sequence[Example], validation: Sequence[Example], folder: Path, key: str
@@ -128,12 +135,15 @@ class Fitter:
             own = labels[labels.kind == kind]  # a kind that was never labelled is never reported
             model.thresholds[place] = best_threshold(events[events.kind == kind], own) if len(own) else torch.inf
 
-    def _finish(self, model: Model, folder: Path, key: str) -> Model:
+    def _save(self, model: Model, path: Path, key: str) -> None:
         if leads():
-            save_checkpoint(folder / MODEL_FILE, model, self.recipe, self.extraction, key)
-            for path in folder.glob("resume-*.safetensors"):
-                path.unlink()
-        return model
+            save_checkpoint(path, model, self.recipe, self.extraction, key)
+
+
+def forget_progress(folder: Path) -> None:
+    """Delete the resume files in `folder`, once its model is safely in place."""
+    for path in folder.glob(_RESUME_FILES) if leads() else ():
+        path.unlink()
 
 
 def _finished(path: Path, key: str) -> Model | None:

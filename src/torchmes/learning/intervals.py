@@ -12,12 +12,12 @@ from torchmes.events import KINDS
 from torchmes.learning.channels import GRID_HZ, GROUPS, USUAL_REACH, channels
 from torchmes.learning.halves import labelled_halves
 from torchmes.learning.model import Example, Model, Proposals, Sample
-from torchmes.learning.video import Video
 from torchmes.learning.windows import ShiftedWindows
 from torchmes.motion.record import Motion
 from torchmes.signal.intervals import iou, overlapping_pairs
 from torchmes.signal.peaks import suppress
 from torchmes.spotting.found import SAME_IOU
+from torchmes.spotting.video import Video
 
 _LEAST_VOTE = 0.05
 _LONGEST_REACH = 5.0  # as a logarithm: about 30 s
@@ -41,7 +41,7 @@ class IntervalModel(Model):
         self.features, self.channels = tuple(features), sum(GROUPS[name][0] for name in features) + 1
 
     def inputs(self, video: Video) -> Tensor:
-        return channels(video.spotter, self.features)
+        return channels(video.stages, self.features)
 
     def samples(self, examples: Sequence[Example]) -> Dataset[Sample]:
         return ShiftedWindows([half for example in examples for half in _with_targets(example)])

@@ -1,42 +1,24 @@
 """What a learned spotter or a baseline must provide."""
 
-import importlib
-import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.utils.data import Dataset
 
+from torchmes.config import imported_class
 from torchmes.errors import SettingsError
 from torchmes.events import KINDS
 from torchmes.features.windows import label_rows
-from torchmes.learning.video import Video
 from torchmes.motion.record import Motion
+from torchmes.spotting.proposals import Proposals
+from torchmes.spotting.video import Video
 
 Sample = dict[str, Tensor]
-
-
-class Proposals(NamedTuple):
-    """`(N,)` each, in rows of one video. Scores that are to get a threshold run from 0 to 1."""
-
-    start: Tensor
-    apex: Tensor
-    end: Tensor
-    is_macro: Tensor
-    score: Tensor
-
-    @classmethod
-    def of(cls, rows: Iterable[Sequence[float]]) -> "Proposals":
-        table = torch.tensor(list(rows), dtype=torch.float64).reshape(-1, 5).T.contiguous()
-        return cls(table[0].long(), table[1].long(), table[2].long(), table[3].bool(), table[4].float())
-
-    def where(self, keep: Tensor) -> "Proposals":
-        return Proposals(*(part[keep] for part in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +70,8 @@ class Model(nn.Module, ABC):
 
 def model_class(path: str) -> type[Model]:
     """A checkpoint names its class, so nothing but a `Model` is given out to be called."""
-    module, _, name = path.rpartition(".")
-    found, parts = None, path.split(".")
-    plain = all(part.isidentifier() and not part.startswith("__") for part in parts)
-    if module and plain and parts[0] not in sys.stdlib_module_names:  # importing some of those has effects
-        try:
-            found = getattr(importlib.import_module(module), name, None)
-        except ImportError as error:
-            raise SettingsError(f"model {path!r} cannot be imported ({error}); is it on PYTHONPATH?") from error
-    if not (isinstance(found, type) and issubclass(found, Model)):
+    found = imported_class(path)
+    if found is None or not issubclass(found, Model):
         raise SettingsError(f"model {path!r} is not the class path of a torchmes.learning.Model")
     return found
 

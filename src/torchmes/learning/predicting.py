@@ -1,15 +1,20 @@
 """From a model's proposals to what every spotter returns."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import pandas as pd
 import torch
 from torch import Tensor
 
-from torchmes.learning.halves import movements
-from torchmes.learning.model import Model, Proposals
+from torchmes.learning.model import Model
 from torchmes.motion.batch import Batch
 from torchmes.motion.record import Motion
+from torchmes.motion.settings import Extraction
 from torchmes.spotting.found import WHOLE, Found, intervals_table
-from torchmes.spotting.run import Spotter
+from torchmes.spotting.proposals import Proposals, spot_each_video
+from torchmes.spotting.stages import Stages
+from torchmes.spotting.video import Video
 
 
 @torch.no_grad()
@@ -28,9 +33,20 @@ def proposals_table(motion: Motion, proposals: Proposals) -> pd.DataFrame:
     return intervals_table(Batch([motion]), found).assign(score=proposals.score.double().numpy())
 
 
-def as_found(spotter: Spotter, proposals: Proposals) -> Found:
-    """`proposals` are in rows of the spotter's batch. How the face moved is read from its displacement."""
-    start, apex, end, is_macro, score = (part.to(spotter.batch.device) for part in proposals)
-    moved = movements(spotter, start, apex, end)
-    found = Found(start, apex, end, is_macro, score, moved.vectors, moved.named, torch.full_like(start, WHOLE))
-    return found.where(moved.seen)
+@dataclass(frozen=True, eq=False)
+class ModelSpotter:
+    """Any `Model` as a `Spotter`: a checkpoint's, or a baseline that needs no training."""
+
+    model: Model
+    """In evaluation mode."""
+    check: Callable[[Extraction], None] = lambda extraction: None
+    """Refuses motion that the model does not suit."""
+
+    def spot(self, stages: Stages) -> Found:
+        model = self.model.to(stages.batch.device)
+
+        def of(video: Video) -> Proposals:
+            self.check(video.motion.settings)
+            return propose(model, video.motion, model.inputs(video))
+
+        return spot_each_video(stages, of)

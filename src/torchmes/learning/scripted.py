@@ -15,22 +15,22 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchmes.corpus.recording import Recording
+from torchmes.cache_keys import cache_key
 from torchmes.corpus.renderer import Renderer
-from torchmes.corpus.runner import Failure, Resources, extract_all
 from torchmes.corpus.script import ACTIONS, PROFILES, Act, Script
+from torchmes.extraction.runner import Failure, Resources, extract_all
 from torchmes.face.regions import CROP_PD, DLIB_68, HALF_OF_REGION, HALVES, TEMPLATE, region_centres
 from torchmes.io.encode import write_video
+from torchmes.io.recording import Recording
 from torchmes.learning.channels import channels
 from torchmes.learning.halves import KNOWN_HALF
 from torchmes.learning.model import Example
 from torchmes.learning.settings import Pretraining
-from torchmes.learning.video import digest
 from torchmes.motion.batch import Batch
 from torchmes.motion.record import Motion
 from torchmes.motion.settings import Extraction
 from torchmes.signal.peaks import moving_mean
-from torchmes.spotting.run import Spotter
+from torchmes.spotting.stages import Stages
 
 _FPS = 30
 _SIDES = ("left", "right")
@@ -65,7 +65,7 @@ def _background(seed: int, duration_s: float) -> Script:
 
 def _rendered(scripts: Sequence[Script], folder: Path, extraction: Extraction, resources: Resources) -> list[Motion]:
     renderer = cache(lambda: Renderer(size=(256, 288), pupil_distance_px=80, weights=resources.weights))
-    recordings = [Recording(str(place), folder / f"{digest(one)}.mp4") for place, one in enumerate(scripts)]
+    recordings = [Recording(str(place), folder / f"{cache_key(one)}.mp4") for place, one in enumerate(scripts)]
     for script, recording in zip(scripts, recordings, strict=True):
         if not recording.path.exists():
             write_video(recording.path, renderer().frames(script, _FPS), _FPS, crf=22)
@@ -178,7 +178,7 @@ def scripted_examples(
         acts = [[act for half in HALVES for act in _expressions(half, settings.rendered_s, rng)] for _ in places]
         bases = [backgrounds[place % len(backgrounds)] for place in places.tolist()]
         batch = Batch([_mixed(base, responses, own, rng) for base, own in zip(bases, acts, strict=True)])
-        inputs = channels(Spotter(batch), features).split(batch.layout.lengths.tolist())
+        inputs = channels(Stages(batch), features).split(batch.layout.lengths.tolist())
         labels = [_labels(own, settings.rendered_s) for own in acts]
         examples += map(Example, bases, inputs, labels)
     return examples

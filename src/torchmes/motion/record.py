@@ -91,15 +91,26 @@ class Motion:
     """`(T, 3)`: the RGB of the nose bridge and cheeks, for telling people apart. NaN where `cover` is."""
     novelty: Tensor | None = None
     """`(T,)`: the mean change of the face's pixels since the row before, in grey levels; inf if either lacks them."""
+    own_local: Tensor | None = None
+    """`(T, L, K, 2)`: like `local`, for the K regions that the user added. None without any."""
+    own_mdmo: Tensor | None = None
+    """`(T, L, 2, K, 2)`: like `region_mdmo`, for the same."""
 
     def __post_init__(self) -> None:
+        shapes = self.row_shapes(len(self.lags), len(self.own_regions))
         for name, tensor in self.tensors().items():
-            expected = (len(self.frame), *self.row_shapes(len(self.lags))[name])
+            expected = (len(self.frame), *shapes[name])
             if tensor.shape != expected:
                 raise ValueError(f"Motion.{name} has shape {tuple(tensor.shape)}, not {expected}")
 
+    @property
+    def own_regions(self) -> tuple[str, ...]:
+        """The names of the regions that the user added."""
+        return tuple(region.name for region in self.settings.added_regions)
+
     @staticmethod
-    def row_shapes(lags: int) -> dict[str, tuple[int, ...]]:
+    def row_shapes(lags: int, own_regions: int = 0) -> dict[str, tuple[int, ...]]:
+        """The shape of one row of each tensor, for so many `lags` and `own_regions`."""
         regions = len(REGIONS)
         return dict.fromkeys(("frame", "time_s", "seen", "track", "faces", "change", "novelty"), ()) | {
             "box": (4,),
@@ -118,6 +129,8 @@ class Motion:
             "local": (lags, regions, 2),
             "mismatch": (lags, regions),
             "lids": (lags, len(LID_NAMES), 2),
+            "own_local": (lags, own_regions, 2),
+            "own_mdmo": (lags, 2, own_regions, 2),
         }
 
     def __len__(self) -> int:
@@ -131,4 +144,5 @@ class Motion:
         return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
 
     def to(self, device: torch.device | str) -> Self:
+        """With all its tensors on `device`."""
         return replace(self, **{name: tensor.to(device) for name, tensor in self.tensors().items()})  # type: ignore[arg-type]

@@ -41,30 +41,65 @@ def reduce_flow(flow: Tensor, first: Tensor, second: Tensor, points: Tensor, in_
         points, in_view: `(B, P, 3)` and `(B, P)` for the first crop, as in `Chunk`.
     """
     regions = len(REGIONS)
-    steps = torch.linspace(-0.5, 0.5, _LATTICE, device=flow.device) * PATCH_PD * PX_PER_PD
-    lattice = points[:, :regions, None, :2] + torch.cartesian_prod(steps, steps)
+    lattice = _lattice(points[:, :regions])
     in_regions = _sample(flow, lattice)
-    region_mdmo, _ = mdmo(in_regions[:, 0], in_regions[:, 1])
-    in_blocks = _in_blocks(flow)
-    block_mdmo, block_counts = mdmo(in_blocks[:, 0], in_blocks[:, 1], _outside_regions(points[:, PAPER_REGIONS, :2]))
+    region_mdmo, _ = _mdmo_of(in_regions)
+    block_mdmo, block_counts = _mdmo_of(_in_blocks(flow), _outside_regions(points[:, PAPER_REGIONS, :2]))
 
-    on_face = torch.cat((points[..., :2] - CROP_PX / 2, points[..., 2:]), dim=-1) / PX_PER_PD
+    on_face = _from_crop_centre(points)
     steady = _sample(flow, points[:, regions:, None, :2])[..., 0].transpose(1, 2) / PX_PER_PD
     head = fit_head(on_face[:, regions:], steady, in_view[:, regions:].float())
     explained = head_flow(on_face, head)
     unexplained = (steady - explained[:, regions:]).norm(dim=-1)
 
-    before, after = _sample(first, lattice)[:, 0], _sample(second, lattice + in_regions.permute(0, 2, 3, 1))[:, 0]
+    before = _sample(first, lattice)[:, 0]
+    after = _sample(second, lattice + in_regions.permute(0, 2, 3, 1))[:, 0]
     return {
-        "region_mdmo": region_mdmo.transpose(1, 2) / PX_PER_PD,
-        "block_mdmo": block_mdmo.transpose(1, 2) / PX_PER_PD,
-        "block_counts": block_counts.transpose(1, 2),
+        "region_mdmo": region_mdmo,
+        "block_mdmo": block_mdmo,
+        "block_counts": block_counts,
         "head": head,
         "head_error": unexplained.kthvalue(unexplained.shape[1] // 2).values,
-        "local": in_regions.mean(-1).transpose(1, 2) / PX_PER_PD - explained[:, :regions],
+        "local": _mean_pd(in_regions) - explained[:, :regions],
         "mismatch": _variance(after - before) / (_variance(before) + _variance(after) + _FLAT_CONTRAST**2),
         "lids": _lid_flow(flow, points[:, EYES, :2]) - explained[:, EYES].repeat(1, 2, 1),
     }
+
+
+def reduce_own(flow: Tensor, points: Tensor, head: Tensor) -> dict[str, Tensor]:
+    """`Motion`'s fields for the user's added regions.
+
+    Args:
+        flow: `(B, 2, H, W)` in pixels.
+        points: `(B, K, 3)`: the regions' centres in the first crop.
+        head: `(B, 4, 2)`, from `reduce_flow`.
+    """
+    in_regions = _sample(flow, _lattice(points))
+    explained = head_flow(_from_crop_centre(points), head)
+    return {"own_local": _mean_pd(in_regions) - explained, "own_mdmo": _mdmo_of(in_regions)[0]}
+
+
+def _lattice(centres: Tensor) -> Tensor:
+    """`(B, R, samples, 2)`: where the regions around `(B, R, 3)` centres are sampled, in pixels."""
+    steps = torch.linspace(-0.5, 0.5, _LATTICE, device=centres.device) * PATCH_PD * PX_PER_PD
+    return centres[:, :, None, :2] + torch.cartesian_prod(steps, steps)
+
+
+def _from_crop_centre(points: Tensor) -> Tensor:
+    """`(..., 3)` crop pixels with depth, as pupil distances from the crop's middle."""
+    return torch.cat((points[..., :2] - CROP_PX / 2, points[..., 2:]), dim=-1) / PX_PER_PD
+
+
+def _mean_pd(samples: Tensor) -> Tensor:
+    """`(B, 2, R, samples)` pixels to `(B, R, 2)` pupil distances."""
+    return samples.mean(-1).transpose(1, 2) / PX_PER_PD
+
+
+def _mdmo_of(samples: Tensor, counted: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """Of `(B, 2, R, samples)` pixels: `(B, binnings, R, 2)` pupil distances and `(B, binnings, R, 8)` counts."""
+    as_pictures = samples.transpose(1, 2)[..., None, :]
+    vectors, counts = mdmo(as_pictures, None if counted is None else counted[..., None, :], binning="both")
+    return vectors.transpose(1, 2) / PX_PER_PD, counts.transpose(1, 2).short()
 
 
 def _lid_flow(flow: Tensor, eyes: Tensor) -> Tensor:
@@ -72,7 +107,7 @@ def _lid_flow(flow: Tensor, eyes: Tensor) -> Tensor:
     across, down = (torch.linspace(-half, half, 3, device=flow.device) for half in _LID_HALF_SIZE_PD)
     strips = [torch.cartesian_prod(across, down + height) * PX_PER_PD for height in (_UPPER_LID_PD, _LOWER_LID_PD)]
     samples = torch.cat([eyes[:, :, None] + strip for strip in strips], dim=1)
-    return _sample(flow, samples).mean(-1).transpose(1, 2) / PX_PER_PD
+    return _mean_pd(_sample(flow, samples))
 
 
 def _variance(values: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from torchmes.face.regions import BROWS, EXPRESSIVE, EYES, NOSE_TIP
+from torchmes.face.regions import BROWS, EXPRESSIVE, EYES, NOSE_TIP, REGIONS
 from torchmes.limits import NotNegative, Share
 from torchmes.motion.batch import Batch
 from torchmes.motion.mdmo import BINNINGS
@@ -16,6 +16,8 @@ from torchmes.motion.reduce import block_of
 
 
 class State(IntEnum):
+    """How the whole face moved between two frames. `docs/concepts.md` describes each."""
+
     ORDER = 0
     DISORDER = 1
     ROTATION = 2
@@ -26,6 +28,8 @@ class State(IntEnum):
 
 @dataclass(frozen=True)
 class StateRules:
+    """The tests of the states. The paper gives T_disorder; `docs/paper.md` says how we chose the rest."""
+
     binning: Literal["intersecting", "disjoint"] = "intersecting"
     block_wise: bool = True
     """False treats every frame as order, which is the paper's plain MDMO."""
@@ -39,28 +43,77 @@ class StateRules:
     blink_pd: NotNegative = 0.02
 
 
-def frame_states(counts: Tensor, blocks: Tensor, regions: Tensor, rules: StateRules) -> Tensor:
-    """`(T,)` states from one binning's block `counts` `(T, 9, 8)`, `blocks` `(T, 9, 2)` and `regions` `(T, R, 2)`."""
-    counts = counts.permute(2, 1, 0).contiguous()  # time last, so that each small reduction is one long vector
-    total, fullest = counts.sum(0, dtype=counts.dtype), counts.amax(0)
-    in_group = counts + counts.roll(1, 0) + counts.roll(-1, 0)
-    main_in_group = counts.maximum(counts.roll(1, 0)).maximum(counts.roll(-1, 0)) == fullest
-    order = (main_in_group & (in_group >= (rules.order_share * total).ceil().to(counts))).all(1).any(0)
+def frame_states(
+    counts: Tensor, blocks: Tensor, regions: Tensor | None = None, rules: StateRules | None = None
+) -> Tensor:
+    """The paper's state of each pair of frames, from the MDMO of the face's 3x3 blocks.
 
-    area = total / (2 if rules.binning == "intersecting" else 1)
-    disorder = (counts.amin(0) > rules.disorder_share * area).sum(0) >= rules.disorder_blocks
+    Args:
+        counts: `(..., 9, 8)`: `mdmo`'s bin counts for the blocks, row by row.
+        blocks: `(..., 9, 2)`: their MDMO vectors.
+        regions: `(..., 18, 2)`: the MDMO of `REGION_NAMES`, in pupil distances. Without it, no blink is told.
+        rules: The tests' thresholds, and the binning that `counts` were made with.
 
-    places = torch.arange(9, device=blocks.device)
-    x, y = (places % 3 - 1)[:, None], (places // 3 - 1)[:, None]
-    dx, dy = blocks.permute(2, 1, 0).contiguous()
+    Returns:
+        `(...)` integers, each a `State`.
+
+    >>> from torchmes.motion.mdmo import mdmo
+    >>> shift = torch.ones(2, 12, 12)
+    >>> y, x = torch.meshgrid(torch.arange(12.0) - 5.5, torch.arange(12.0) - 5.5, indexing="ij")
+    >>> roll = torch.stack((-y, x))
+    >>> tiles = torch.stack((shift, roll)).unfold(2, 4, 4).unfold(3, 4, 4).flatten(2, 3).transpose(1, 2)
+    >>> blocks, counts = mdmo(tiles)
+    >>> [State(code).name for code in frame_states(counts, blocks).tolist()]
+    ['ORDER', 'ROTATION']
+    """
+    rules, leading = rules or StateRules(), counts.shape[:-2]
+    expected = {"counts": (counts, 9, 8), "blocks": (blocks, 9, 2), "regions": (regions, len(REGIONS), 2)}
+    for name, (given, *last) in expected.items():
+        if given is not None and given.shape != (*leading, *last):
+            raise ValueError(f"expected {name} of shape {(*leading, *last)}, got {tuple(given.shape)}")
+    # Time goes last, so that each small reduction is one long vector.
+    by_bin = counts.reshape(-1, 9, 8).permute(2, 1, 0).contiguous()
+    by_axis = blocks.reshape(-1, 9, 2).permute(2, 1, 0).contiguous()
+
+    totals = by_bin.sum(0, dtype=by_bin.dtype)
+    states = torch.where(_is_rotation(by_axis, rules), State.ROTATION, State.ADJUSTMENT)
+    states = states.masked_fill(_is_disorder(by_bin, totals, rules), State.DISORDER)
+    states = states.masked_fill(_is_order(by_bin, totals, rules), State.ORDER).view(leading)
+    if regions is None:
+        return states
+    return states.masked_fill((states == State.ORDER) & _is_blink(regions, rules), State.BLINK)
+
+
+def _is_order(counts: Tensor, totals: Tensor, rules: StateRules) -> Tensor:
+    """Whether one group of three neighbouring bins holds every block's main direction, and most of its vectors."""
+    before, after = counts.roll(1, 0), counts.roll(-1, 0)
+    has_main = counts.maximum(before).maximum(after) == counts.amax(0)
+    has_most = counts + before + after >= (rules.order_share * totals).ceil().to(counts)
+    return (has_main & has_most).all(1).any(0)
+
+
+def _is_disorder(counts: Tensor, totals: Tensor, rules: StateRules) -> Tensor:
+    """Whether enough blocks have vectors in every direction."""
+    area = totals / (2 if rules.binning == "intersecting" else 1)  # intersecting bins count each vector twice
+    is_scattered = counts.amin(0) > rules.disorder_share * area
+    return is_scattered.sum(0) >= rules.disorder_blocks
+
+
+def _is_rotation(blocks: Tensor, rules: StateRules) -> Tensor:
+    """Whether enough outer blocks move the same way round the middle one."""
+    places = torch.arange(9, device=blocks.device)[:, None]
+    x, y = places % 3 - 1, places // 3 - 1
+    dx, dy = blocks
     around, outward = x * dy - y * dx, (x * dx + y * dy).abs()
-    rotation = torch.maximum((around > outward).sum(0), (-around > outward).sum(0)) >= rules.rotation_blocks
+    clockwise, anticlockwise = (around > outward).sum(0), (-around > outward).sum(0)
+    return clockwise.maximum(anticlockwise) >= rules.rotation_blocks
 
-    lid_x, lid_y = (regions[:, EYES] - regions[:, NOSE_TIP, None]).unbind(-1)
-    blink = (lid_y.abs() > lid_x.abs().clamp_min(rules.blink_pd)).all(1) & (lid_y.prod(1) > 0)
 
-    unordered = torch.where(disorder, State.DISORDER, torch.where(rotation, State.ROTATION, State.ADJUSTMENT))
-    return torch.where(order, torch.where(blink, State.BLINK, State.ORDER), unordered)
+def _is_blink(regions: Tensor, rules: StateRules) -> Tensor:
+    """Whether both eyes move up, or both down, against the nose."""
+    across, down = (regions[..., EYES, :] - regions[..., NOSE_TIP, None, :]).unbind(-1)
+    is_upright = down.abs() > across.abs().clamp_min(rules.blink_pd)
+    return is_upright.all(-1) & (down.prod(-1) > 0)
 
 
 def compensate(

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
+from torchmes.config import as_dict, changed, validated
 from torchmes.errors import InputError
 from torchmes.io.files import PARTIAL_PREFIX, written_whole
 from torchmes.motion.record import Motion
@@ -20,40 +20,49 @@ from torchmes.motion.settings import Extraction
 FORMAT_VERSION = 2
 """Format 2 adds fields to format 1, which still opens."""
 EXTRACTOR_REVISION = 2
-"""Part of the key. Raise it when the same input and settings would give other numbers."""
-_SAMPLE_BYTES, _SAMPLES = 2**16, 16
-_ABANDONED_AFTER_S = 24 * 3600
-_SETTINGS = TypeAdapter(Extraction)
+"""Part of the key. `tests/motion/test_revision.py` fails whenever the code that makes `Motion` changes, and says when
+to raise this."""
+_HEADER = "torchmes.motion"
+_SAMPLE_BYTES, _SAMPLES = 2**16, 16  # about a megabyte of a file, so that a corpus of terabytes is keyed in seconds
+_FACE_CROP_FILES = ("*.33b456b9c3f7ebd3.features", "*.c703ba942c0f2fa7.features")
+"""The baselines of version 0.1.0 cached face crops under these names. A store holds no pictures, so they go."""
+_ABANDONED_AFTER_S = 24 * 3600  # no motion file takes this long to write
 
 
 def save_motion(motion: Motion, path: Path | str) -> None:
+    """Write `motion` to a safetensors file at `path`, whole or not at all."""
     header = {name: getattr(motion, name) for name in ("video", "fps", "frame_count", "rate_hz", "lags")}
-    header |= {"version": FORMAT_VERSION, "settings": _SETTINGS.dump_python(motion.settings, mode="json")}
+    header |= {"version": FORMAT_VERSION, "settings": as_dict(motion.settings)}
     tensors = {name: tensor.contiguous() for name, tensor in motion.tensors().items()}
     with written_whole(Path(path)) as partial:
         try:
-            save_file(tensors, partial, {"torchmes.motion": json.dumps(header)})
+            save_file(tensors, partial, {_HEADER: json.dumps(header)})
         except SafetensorError as error:
             raise OSError(str(error)) from error
 
 
 def load_motion(path: Path | str) -> Motion:
-    """The tensors are mapped from the file, so only what is used is read."""
+    """The motion file at `path`, of any format so far. Its tensors are mapped, so only what is used is read."""
     try:
         with safe_open(path, "pt") as file:
-            header = json.loads(file.metadata()["torchmes.motion"])
+            header = json.loads(file.metadata()[_HEADER])
             if (version := header.pop("version")) not in range(1, FORMAT_VERSION + 1):
                 raise InputError(f"{path}: has motion format {version}; upgrade torchmes to read it")
-            header |= {"lags": tuple(header["lags"]), "settings": _SETTINGS.validate_python(header["settings"])}
-            return Motion(**header, file=Path(path).absolute(), **{name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        header["lags"] = tuple(header["lags"])
+        header["settings"] = validated(Extraction, header["settings"], origin="its settings")
+        return Motion(**header, **tensors, file=Path(path).absolute())
     except InputError:
         raise
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: is not a whole motion file ({error})") from error
 
 
-def _identity(path: Path | None) -> object:
-    """Sizes, times of change and samples of the content. The place is left out, so that a corpus can move."""
+def input_identity(path: Path | None) -> object:
+    """What tells the file or folder of frames at `path` from any other, and from itself after a change.
+
+    It is made of sizes, times of change and samples of the content. The place is left out, so that a corpus can move.
+    """
     if path is None:
         return None
     try:
@@ -65,22 +74,23 @@ def _identity(path: Path | None) -> object:
             visible = [entry for entry in entries if entry.is_file() and not entry.name.startswith(".")]
             files = sorted((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns) for entry in visible)
         # An archive may give uncompressed frames of different videos the same names, sizes and times.
-        return files, [_sampled(path / name, 2) for name, _, _ in files[:: len(files) // _SAMPLES + 1]]
+        some = files[:: len(files) // _SAMPLES + 1]
+        return files, [_sampled(path / name, 2) for name, _, _ in some]
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
 
 
 def _sampled(path: Path, samples: int) -> str:
-    digest, size = hashlib.sha256(), path.stat().st_size
+    digest, last_start = hashlib.sha256(), max(path.stat().st_size - _SAMPLE_BYTES, 0)
     with path.open("rb") as file:
         for sample in range(samples + 1):
-            file.seek(max(size - _SAMPLE_BYTES, 0) * sample // samples)
+            file.seek(last_start * sample // samples)
             digest.update(file.read(_SAMPLE_BYTES))
     return digest.hexdigest()
 
 
 class Store:
-    """A folder that any number of runs may share, as files appear only when whole."""
+    """A `folder` of motion files that any number of runs may share, as files appear only when whole."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -88,10 +98,24 @@ class Store:
             with suppress(OSError):
                 if time.time() - partial.stat().st_mtime > _ABANDONED_AFTER_S:
                     partial.unlink()
+        for pattern in _FACE_CROP_FILES:
+            for crops in folder.glob(pattern):
+                with suppress(OSError):  # the store may be another user's
+                    crops.unlink()
 
     def path_for(self, source: Path, settings: Extraction, *, fps: float | None, landmarks: Path | None) -> Path:
-        files = [_identity(path) for path in (source, landmarks, settings.raft_weights)]
-        described = _SETTINGS.dump_python(replace(settings, raft_weights=None), mode="json")
-        described = _SETTINGS.dump_python(_SETTINGS.validate_python(described), mode="json")  # 30 and 30.0 are one key
-        key = json.dumps([FORMAT_VERSION, EXTRACTOR_REVISION, described, fps and float(fps), files], sort_keys=True)
+        """Where a recording's motion is, or will be.
+
+        Args:
+            source: The video file or folder of frames.
+            settings: Only those away from their defaults are in the key, so a new setting throws nothing away.
+            fps: The rate that the user gave.
+            landmarks: The user's file of points.
+        """
+        files = [input_identity(path) for path in (source, landmarks, settings.raft_weights)]
+        checked = changed(replace(settings, raft_weights=None), {})  # 30 and 30.0 are one key
+        described = as_dict(checked, only_changed=True)
+        if settings.regions:
+            described["regions"] = list(described["regions"].items())  # their order counts, and keys get sorted
+        key = json.dumps([EXTRACTOR_REVISION, described, fps and float(fps), files], sort_keys=True)
         return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors"

@@ -3,14 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 
-from torchmes.corpus.recording import Recording
 from torchmes.errors import InputError
 from torchmes.io.files import write_bytes
-from torchmes.io.sources import open_source
+from torchmes.io.manifest import CLIPS_FOLDER
+from torchmes.io.output import OutputFolder
+from torchmes.io.recording import Recording
 from torchmes.motion.record import Motion
 
 CLIP_PX = 144
@@ -23,29 +23,25 @@ def _key(motion: Motion, rows: np.ndarray) -> str:
 
 
 class ClipCache:
-    """Without a folder, nothing is kept."""
+    """Gives strips, and keeps them in the run's `folder` for the next run. Without a folder, none is kept."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self._folder, self._used = folder, set[str]()
+    def __init__(self, folder: OutputFolder | None = None) -> None:
+        self._folder = folder
 
     def strips(self, recording: Recording, motion: Motion, wanted: Sequence[np.ndarray]) -> list[bytes]:
-        """A JPEG of each list of rows, side by side. The source is read once, and only if one is not cached."""
+        """A JPEG of each list of `wanted` rows of `motion`, side by side. `recording` is read only for new ones."""
         keys = [_key(motion, rows) for rows in wanted]
-        self._used.update(keys)
-        folder = self._folder
-        strips = {key: (folder / key).read_bytes() for key in keys if folder and (folder / key).exists()}
+        strips = {key: strip for key in keys if (strip := self._earlier(key))}
         if missing := {key: rows for key, rows in zip(keys, wanted, strict=True) if key not in strips}:
-            for key, strip in zip(missing, _cut(recording, motion, list(missing.values())), strict=True):
-                strips[key] = strip
-                if folder:
-                    write_bytes(folder / key, strip)
+            strips |= zip(missing, _cut(recording, motion, list(missing.values())), strict=True)
+        if self._folder:
+            for key, strip in strips.items():
+                write_bytes(self._folder / f"{CLIPS_FOLDER}/{key}", strip)
         return [strips[key] for key in keys]
 
-    def prune(self) -> None:
-        """Faces that the report no longer shows do not stay behind."""
-        for path in self._folder.glob("[0-9a-f]" * 32 + ".jpg") if self._folder else ():
-            if path.name not in self._used:
-                path.unlink(missing_ok=True)
+    def _earlier(self, key: str) -> bytes | None:
+        path = self._folder.path / CLIPS_FOLDER / key if self._folder else None
+        return path.read_bytes() if path and path.is_file() else None
 
 
 def _cut(recording: Recording, motion: Motion, wanted: Sequence[np.ndarray]) -> list[bytes]:
@@ -58,7 +54,7 @@ def _cut(recording: Recording, motion: Motion, wanted: Sequence[np.ndarray]) -> 
     shown = [frames[rows].tolist() for rows in wanted]
     waiting = sorted(range(len(shown)), key=lambda place: shown[place][-1], reverse=True)
     crops, strips = dict[int, np.ndarray](), [b""] * len(shown)
-    with closing(open_source(recording.path, fps=recording.fps, threads=2).frames()) as source:
+    with closing(recording.open(threads=2).frames(min(box_of))) as source:
         for frame in (frame for frame in source if frame.index in box_of):
             crop = cut_out(frame.picture.rgb(), box_of[frame.index][None], CLIP_PX)
             crops[frame.index] = crop[0].flip(0).permute(1, 2, 0).round().byte().numpy()

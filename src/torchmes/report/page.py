@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -19,13 +19,14 @@ from torchmes.evaluation.matching import hitting_pairs, one_to_one
 from torchmes.events import PARTS, Events, reason_in_words
 from torchmes.face.regions import HALVES
 from torchmes.io.files import file_name, write_text
+from torchmes.io.manifest import PAGES_FOLDER
 from torchmes.report.svg import Figure
 
 MOST_PICTURED_EVENTS = 200
 """Per video; the rest, with the lowest scores, are listed without pictures."""
-PAGES_FOLDER = "report"
+REPORT_FILES = ("report.html", f"{PAGES_FOLDER}/*")
+"""Patterns of all that a report writes, its face clips too."""
 _MOST_INLINE_VIDEOS = 12
-_OUR_MARK = b'<meta name="generator" content="torchmes'
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,6 @@ class Report:
     def __init__(self, out: Path, *, videos: int) -> None:
         self._out, self._inline, self._lock = out, videos <= _MOST_INLINE_VIDEOS, threading.Lock()
         self._rows: dict[str, dict[str, Any]] = {}
-        self._pages: set[Path] = set()
 
     def add(self, section: Section) -> None:
         matched, missed = set(), []
@@ -93,7 +93,6 @@ class Report:
         if not self._inline:
             write_text(self._out / PAGES_FOLDER / page, _page(title=section.video, index=None, sections=[html]))
         with self._lock:
-            self._pages.update(() if self._inline else (self._out / PAGES_FOLDER / page,))
             self._rows[section.video] = {
                 "video": section.video,
                 "link": f"#{section.anchor}" if self._inline else f"{PAGES_FOLDER}/{quote(page)}",
@@ -117,12 +116,4 @@ class Report:
         index["tables"] = {title: table.astype(object).fillna("") for title, table in tables.items()}
         path = self._out / "report.html"
         write_text(path, _page(title="Facial movements", index=index, sections=[row["html"] for row in rows]))
-        remove_pages(self._out, keep={path, *self._pages})
         return path
-
-
-def remove_pages(out: Path, keep: Container[Path] = ()) -> None:
-    """Remove the pages of an earlier run, which would not match the events beside them."""
-    for page in (out / "report.html", *(out / PAGES_FOLDER).glob("*.html")):
-        if page not in keep and page.exists() and _OUR_MARK in page.read_bytes():
-            page.unlink()

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
-from torchmes.corpus.recording import Recording
 from torchmes.events import Events
 from torchmes.face.regions import CROP_PX, EXPRESSIVE, HALF_OF_REGION, MOVING, PATCH_PD, PX_PER_PD, REGION_NAMES
 from torchmes.features.named import Features, named_features
 from torchmes.intensity.event_regions import EYE_REGIONS, halves_in, part_of, regions_in
+from torchmes.io.recording import Recording
 from torchmes.motion.record import Motion
 from torchmes.report.clips import ClipCache
 from torchmes.report.svg import Figure, chart, figure, jpeg_image, tag
@@ -44,7 +45,7 @@ class Plots:
 
     Args:
         motion: The video's.
-        source: The video file or frame folder; only `regions` and `clip` need it.
+        source: The video file, the frame folder, or the array or tensor of frames; only `regions` and `clip` need it.
         settings: With those of a paper preset, M-patterns are the paper's curves, and otherwise flow less head motion.
         named: The motion's `named_features`, if they are at hand.
         clips: Where face crops are kept between runs.
@@ -53,7 +54,7 @@ class Plots:
     def __init__(
         self,
         motion: Motion,
-        source: Path | str | Recording | None = None,
+        source: Path | str | Recording | np.ndarray | torch.Tensor | None = None,
         *,
         settings: Settings | None = None,
         named: Features | None = None,
@@ -61,12 +62,17 @@ class Plots:
     ) -> None:
         if isinstance(source, str | Path):
             source = Recording(motion.video, Path(source), motion.fps)
+        elif not isinstance(source, Recording | None):
+            from torchmes.io.memory import MemoryFrames
+
+            frames = MemoryFrames(source, fps=motion.fps, name=motion.video)
+            source = Recording(motion.video, frames.path, frames=frames)
         self.motion, self._recording, self._clips = motion, source, clips or ClipCache()
         named = named or named_features(motion, settings)
         self._named = {name: values.cpu().numpy() for name, values in named.items()}
         self._displacement = self._named["displacement"]
         self._half_seen = self._named["hidden_halves"] == 0
-        self._paper = settings is not None and settings.spotter == "paper"
+        self._paper = settings is not None and settings.spotter_name == "paper"
         self._time_s, self._usable = self._named["time_s"], self._named["usable"]
 
     def timeline(self, events: Events, labels: pd.DataFrame | None = None, *, anchor: str = "") -> Figure:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from torchmes.blendshapes.emotions import CATEGORIES
 from torchmes.errors import InputError
 from torchmes.io.files import write_text
-from torchmes.io.run_record import write_run_record
+from torchmes.io.run_record import RUN_FILE, run_record_text
 from torchmes.io.tables import write_table
 
 REVIEW_FOLDER, ANSWERS_FILE, LABELS_FILE = "review", "answers.json", "labels.csv"
@@ -134,4 +134,4 @@ class Answers:
         write_table(self.folder / LABELS_FILE, labels.sort_values(["video", "onset", "offset"]))
 
     def record(self) -> None:
-        write_run_record(self.folder, "review", answers_format=FORMAT_VERSION)
+        write_text(self.folder / RUN_FILE, run_record_text("review", {"answers_format": FORMAT_VERSION}))

@@ -14,10 +14,10 @@ import torch
 from torchmes.blendshapes.channels import CHANNELS, EXPRESSIVE, EYELIDS, observed
 from torchmes.blendshapes.emotions import suggested
 from torchmes.blendshapes.logs import read_log
-from torchmes.corpus.recording import Recording
 from torchmes.errors import InputError
 from torchmes.face.regions import MOVING, REGION_NAMES
 from torchmes.intensity.event_regions import EYE_REGIONS, HALF_OF_REGION, halves_in, own_regions
+from torchmes.io.recording import Recording
 from torchmes.motion.store import load_motion
 from torchmes.report.clips import ClipCache
 from torchmes.report.svg import thinned

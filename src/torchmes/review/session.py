@@ -11,8 +11,8 @@ from torchmes.action_units import units_in_words
 from torchmes.errors import InputError
 from torchmes.events import SPEECH_COLUMNS, UNUSABLE_COLUMNS
 from torchmes.intensity.event_regions import part_of
-from torchmes.io.folder import visible_files
-from torchmes.io.intervals import REQUIRED_COLUMNS, VIDEO_SUFFIXES, intervals_of
+from torchmes.io.finder import VIDEO_SUFFIXES, visible_files
+from torchmes.io.intervals import REQUIRED_COLUMNS, intervals_of
 from torchmes.io.run_record import READABLE_FORMATS, RUN_FILE
 from torchmes.io.stretches import SPEECH_FILE, UNUSABLE_FILE, read_stretches
 from torchmes.io.tables import read_table

@@ -18,21 +18,27 @@ from torchmes.blendshapes.tuning import passing, search
 from torchmes.errors import InputError, OutputError, SettingsError
 from torchmes.evaluation.matching import hitting_pairs, one_to_one
 from torchmes.io.intervals import REQUIRED_COLUMNS, intervals_of
-from torchmes.io.run_record import RUN_FILE, write_run_record
+from torchmes.io.output import OutputFolder
+from torchmes.io.run_record import RUN_FILE
 from torchmes.io.tables import read_table, write_table
 from torchmes.review.answers import LABELS_FILE, REVIEW_FOLDER
-from torchmes.runs.blendshapes import CANDIDATES_FILE
+from torchmes.run_log import RunLog
+from torchmes.runs.results import CANDIDATES_FILE
 
 Tables = dict[str, pd.DataFrame]
 MAX_CLIPS = 50_000
 
 
-def write_tables(out: Path, command: str, tables: Mapping[str, pd.DataFrame], **given: object) -> None:
+def write_tables(out: Path, command: str, tables: Mapping[str, pd.DataFrame], **given: object) -> RunLog:
+    """Write the `tables` of this `command` into `out`. `given` are its options; the paths among them are inputs."""
     if (out / "events.csv").exists() and (out / RUN_FILE).exists():
         raise OutputError(f"{out}: holds a run's events, whose {RUN_FILE} would be lost; use a folder of its own")
-    for name, table in tables.items():
-        write_table(out / f"{name}.csv", table.round(6))
-    write_run_record(out, f"blendshapes {command}", settings=given, tables=list(tables))
+    inputs = [value for value in given.values() if isinstance(value, Path)]
+    with OutputFolder(out, f"blendshapes {command}", inputs=inputs) as folder:
+        for name, table in tables.items():
+            write_table(folder / f"{name}.csv", table.round(6))
+        folder.commit({"settings": given, "tables": list(tables)}, outdates=["*.csv"])
+    return folder.log
 
 
 def _read(source: Path, bases: Bases | None, *, tunable: bool = False) -> pd.DataFrame:

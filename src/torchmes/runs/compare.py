@@ -2,39 +2,44 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from torchmes.baselines.experiment import Experiment
+from torchmes.config import as_dict
 from torchmes.corpus.inputs import Corpus
-from torchmes.corpus.runner import Resources
 from torchmes.errors import InputError, SettingsError
 from torchmes.evaluation.breakdown import breakdown
 from torchmes.evaluation.paired import paired_differences
 from torchmes.events import Events
-from torchmes.io.files import check_writable, file_name
-from torchmes.io.run_record import write_run_record
+from torchmes.extraction.runner import Resources
+from torchmes.io.files import file_name
+from torchmes.io.output import OutputFolder
 from torchmes.io.tables import write_table
 from torchmes.learning.fitting import Fitter, check_recipe
 from torchmes.learning.folds import subject_folds
+from torchmes.learning.settings import Recipe
+from torchmes.motion.settings import Extraction
+from torchmes.registry import make_spotter, spotting_settings
 from torchmes.report.comparison import REPORT_FILES, summary, write_comparison
-from torchmes.runs.compare_method import Fold, Predicted, by_preset, by_recipe
+from torchmes.run_log import RunLog
+from torchmes.runs.compare_method import Fold, Predicted, by_recipe, by_spotter
 from torchmes.runs.train_data import Extracted, extracted
-from torchmes.settings import Settings, as_dict, load_settings
+from torchmes.settings import Settings
 
 _TABLE_FILES = ("results.csv", "differences.csv", "subjects.csv")
 
 
 @dataclass(eq=False)
 class Comparison:
+    """What a comparison found."""
+
+    log: RunLog = field(default_factory=RunLog)
+    """It knows videos by their paths, as the test corpus may repeat a name."""
     predicted: dict[str, Predicted] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
-    """By the video's path."""
-    analysed: int = 0
-    notes: list[str] = field(default_factory=list)
     table: pd.DataFrame | None = None
     """A line per method, for reading. None without test labels."""
 
@@ -49,66 +54,92 @@ def compare_methods(
     test_corpus: Corpus | None = None,
     say: Callable[[str], None] = lambda text: None,
 ) -> Comparison:
-    """Cross-validate on `corpus`, or train on it and predict `test_corpus`. Without a good video, write nothing."""
+    """Score several methods on the same subjects. Without a good video, nothing is written.
+
+    Args:
+        corpus: With labels. It is cross-validated by subject, unless there is a `test_corpus`.
+        out: The folder.
+        experiment: The methods' settings.
+        resources: Where the work is done. They must have a store.
+        methods: Which to run. Without it, all of the experiment's.
+        test_corpus: Predict this one, after training on all of `corpus`.
+        say: Told each step.
+    """
     methods = experiment.chosen(methods)
     recipes = {name: experiment.methods[name] for name in methods if name in experiment.methods}
+    spotters = {name: _settings_of(name, experiment) for name in methods if name not in recipes}
     learns = any(recipe.needs_labels for recipe in recipes.values())
+    _check(corpus, experiment, list(recipes.values()), splits=learns and not test_corpus)
+    subjects = [corpus.subjects.get(video, video) for video in corpus.videos]
+    held_out = subject_folds(subjects, experiment.folds, experiment.training.seed) if learns and not test_corpus else []
+
+    result = Comparison()
+    for name in (name for name, settings in spotters.items() if settings.checkpoint):
+        result.log.note(f"{name} was trained elsewhere; its score is fair only if it never saw these subjects")
+    extract = cache(lambda own, extraction: _extracted(own, extraction, resources, result.log))
+    inputs = [*corpus.files, *(test_corpus.files if test_corpus else ())]
+    with OutputFolder(out, "compare", log=result.log, inputs=inputs) as folder:
+        test = extract(test_corpus or corpus, experiment.extraction)
+        train = extract(corpus, experiment.extraction) if learns else test
+        if not (test.motions and train.motions):
+            result.log.done.clear()
+            return result
+        folds = _folds(train, test, held_out) if learns else []
+        for name in methods:
+            if name in spotters:
+                say(name)
+                data = extract(test.corpus, spotters[name].extraction)
+                result.predicted[name] = by_spotter(data, make_spotter(spotters[name]), resources)
+            else:
+                told = partial(lambda name, text: say(f"{name}: {text}"), name)
+                fitter = Fitter(recipes[name], experiment.training, experiment.extraction, resources, told)
+                own = folds if recipes[name].needs_labels else [Fold([], list(test.motions))]
+                place = out / "folds" / file_name(name, "")
+                result.predicted[name] = by_recipe(fitter, train, test, own, place, result.log)
+            events = Events(result.predicted[name].events).with_subjects(test.corpus.subjects)
+            write_table(folder / f"events/{file_name(name, '.csv')}", events.table)
+
+        if test.labels is not None:
+            protocol = f"Trained on another corpus; {len(test.corpus.videos)} test video(s)"
+            if not test_corpus:
+                protocol = f"{len(subjects)} video(s)"
+                protocol += f" of {len(set(subjects))} subject(s)" * (corpus.subjects.keys() >= set(corpus.videos))
+                protocol += f", in {len(folds)} folds by subject" * learns
+            result.table = _write_scores(folder.staging, result.predicted, test, test.labels, protocol)
+        record = {
+            "settings": as_dict(replace(experiment, methods=recipes)),
+            "methods": methods,
+            "device": resources.devices[0],
+            "folds": [fold._asdict() for fold in folds],
+        }
+        folder.commit(record, outdates=(*_TABLE_FILES, *REPORT_FILES))
+    return result
+
+
+def _settings_of(name: str, experiment: Experiment) -> Settings:
+    changes = experiment.spotter_settings(name) or {}
+    settings = spotting_settings(changes.pop("preset", None), changes=changes, base=Settings(experiment.extraction))
+    make_spotter(settings)  # so that a wrong one fails before the videos are read
+    return settings
+
+
+def _check(corpus: Corpus, experiment: Experiment, recipes: Sequence[Recipe], *, splits: bool) -> None:
     corpus.labelled()
     if experiment.training.processes > 1:
         raise SettingsError("training.processes is for torchmes train; compare fits each fold in one process")
-    for recipe in recipes.values():
+    for recipe in recipes:
         check_recipe(recipe)
-    subjects = [corpus.subjects.get(video, video) for video in corpus.videos]
-    held_out = subject_folds(subjects, experiment.folds, experiment.training.seed) if learns and not test_corpus else []
-    check_writable(out)
+    if splits or any(recipe.validation_share for recipe in recipes):
+        corpus.check_subjects()
 
-    result = Comparison()
 
-    def extract(own: Corpus, settings: Settings) -> Extracted:
-        data, paths = extracted(own, settings.extraction, resources), {one.name: one.path for one in own.recordings}
-        result.failures |= {str(paths[video]): cause for video, cause in data.failures.items()}
-        result.notes += [note for note in data.notes if note not in result.notes]
-        return data
-
-    presets = {"default": Settings(experiment.extraction), "paper": load_settings("paper")}
-    test = extract(test_corpus or corpus, presets["default"])
-    train = extract(corpus, presets["default"]) if test_corpus and learns else test
-    if not (test.motions and train.motions):
-        return result
-    folds = _folds(train, test, held_out) if learns else []
-    for name in methods:
-        if name in presets:
-            say(name)
-            data = test if name == "default" else extract(test.corpus, presets[name])
-            result.predicted[name] = by_preset(data, presets[name], resources)
-        else:
-            told = partial(lambda name, text: say(f"{name}: {text}"), name)
-            fitter = Fitter(recipes[name], experiment.training, experiment.extraction, resources, told)
-            own = folds if recipes[name].needs_labels else [Fold([], list(test.motions))]
-            result.predicted[name] = by_recipe(fitter, train, test, own, out / "folds" / file_name(name, ""))
-        events = Events(result.predicted[name].events).with_subjects(test.corpus.subjects)
-        write_table(out / "events" / file_name(name, ".csv"), events.table)
-
-    result.analysed = len({*test.motions.values(), *train.motions.values()})
-    for name in (*_TABLE_FILES, *REPORT_FILES):  # an earlier run's scores must not pass for this one's
-        (out / name).unlink(missing_ok=True)
-    if test.labels is not None:
-        protocol = f"Trained on another corpus; {len(test.corpus.videos)} test video(s)"
-        if not test_corpus:
-            protocol = f"{len(subjects)} video(s) of {len(set(subjects))} subject(s)"
-            protocol += f", in {len(folds)} folds by subject" * learns
-        result.table = _write_scores(out, result.predicted, test, test.labels, protocol)
-    write_run_record(
-        out,
-        "compare",
-        settings=as_dict(replace(experiment, methods=recipes)),
-        methods=methods,
-        device=resources.devices[0],
-        folds=[fold._asdict() for fold in folds],
-        failures=result.failures,
-        notes=result.notes,
-    )
-    return result
+def _extracted(corpus: Corpus, extraction: Extraction, resources: Resources, log: RunLog) -> Extracted:
+    data = extracted(corpus, extraction, resources)
+    paths = {one.name: str(one.path) for one in corpus.recordings}
+    log.done |= {paths[video] for video in data.log.done}
+    log.failures |= {paths[video]: cause for video, cause in data.log.failures.items()}
+    log.note(*data.log.notes)
+    return data
 
 
 def _folds(train: Extracted, test: Extracted, held_out: Sequence[Sequence[str]]) -> list[Fold]:

@@ -11,16 +11,22 @@ from typing import NamedTuple
 import pandas as pd
 from torch import Tensor
 
-from torchmes.corpus.runner import Resources
 from torchmes.events import Events
+from torchmes.extraction.runner import Resources
 from torchmes.io.files import write_text
-from torchmes.learning.fitting import Fitter
+from torchmes.io.output import OutputFolder
+from torchmes.learning.fitting import Fitter, forget_progress
 from torchmes.learning.model import Model, build_model
-from torchmes.learning.predicting import as_found, propose
-from torchmes.learning.video import Video, clock, in_threads
+from torchmes.learning.predicting import propose
+from torchmes.motion.batch import Batch
+from torchmes.run_log import RunLog
 from torchmes.runs.train_data import Extracted
-from torchmes.settings import Settings
-from torchmes.spotting.found import to_events, visible
+from torchmes.spotting.proposals import spot_each_video
+from torchmes.spotting.spotter import Spotter
+from torchmes.spotting.stages import Stages
+from torchmes.spotting.video import clock, in_threads
+
+_PREDICTIONS_FILE = "predictions.json"
 
 
 class Fold(NamedTuple):
@@ -42,17 +48,31 @@ class Predicted:
         return cls(events, {video: spent for part in parts for video, spent in part.spent_s.items()})
 
 
-def by_preset(test: Extracted, settings: Settings, resources: Resources) -> Predicted:
+def by_spotter(test: Extracted, spotter: Spotter, resources: Resources) -> Predicted:
+    """What a `spotter` that learns nothing here finds in the `test` videos, on the first device of `resources`."""
+    device, recordings = resources.devices[0], test.corpus.by_name
+
     def of(video: str) -> Predicted:
-        started = clock(device := resources.devices[0])
-        events = Video(test.motions[video], device=device).spotter.events(settings)
+        started = clock(device)
+        stages = Stages(Batch([test.motions[video]], device), recordings)
+        events = stages.events(spotter.spot(stages))
         return Predicted(events.table, {video: test.spent_s[video] + clock(device) - started})
 
     return Predicted.joined(in_threads(of, test.motions, resources.cores))
 
 
-def by_recipe(fitter: Fitter, train: Extracted, test: Extracted, folds: Sequence[Fold], folder: Path) -> Predicted:
-    """A fold's predictions are kept with a key of all they depend on, of which the test labels are no part."""
+def by_recipe(
+    fitter: Fitter, train: Extracted, test: Extracted, folds: Sequence[Fold], folder: Path, log: RunLog
+) -> Predicted:
+    """What a model finds in each fold's test videos, after fitting on its training videos.
+
+    Args:
+        fitter: Makes the model.
+        train, test: The videos that `folds` name.
+        folds: Each is kept with a key of all that it depends on, of which the test labels are no part.
+        folder: Gets a subfolder for each fold.
+        log: The run's.
+    """
     recipe, resources, parts = fitter.recipe, fitter.resources, []
     blank = build_model(recipe.model, recipe.model_args).to(resources.devices[0]).eval()
     inputs = cache(lambda data: data.inputs(blank, resources))
@@ -64,14 +84,18 @@ def by_recipe(fitter: Fitter, train: Extracted, test: Extracted, folds: Sequence
             {video: _stored_as(test, video) for video in fold.test},
         )
         own, step = folder / f"fold-{number}", f"fold {number} of {len(folds)}"
-        if (done := _kept(own / "predictions.json", key)) is None:
-            fitter.say(step)
-            model = fitter.fit(train.examples(fold.train, inputs(train)), subjects, own) if fold.train else blank
+        if done := _kept(own / _PREDICTIONS_FILE, key):
+            fitter.say(f"{step} was finished before")
+            parts.append(done)
+            continue
+        fitter.say(step)
+        with OutputFolder(own, "compare", log=log) as out:
+            model = fitter.fit(train.examples(fold.train, inputs(train)), subjects, out) if fold.train else blank
             done = _predicted(model.to(resources.devices[0]), test, fold.test, inputs(test), resources)
             content = {"key": key, "events": done.events.to_dict("list"), "spent_s": done.spent_s}
-            write_text(own / "predictions.json", json.dumps(content))
-        else:
-            fitter.say(f"{step} was finished before")
+            write_text(out / _PREDICTIONS_FILE, json.dumps(content))
+            out.commit(None)
+        forget_progress(own)
         parts.append(done)
     return Predicted.joined(parts)
 
@@ -94,10 +118,8 @@ def _predicted(
         (values, spent_s), started = inputs[video], clock(device := resources.devices[0])
         proposals = propose(model, test.motions[video], values)
         spent_s += clock(device) - started
-        spotter = Video(test.motions[video], device=device).spotter
-        found = visible([as_found(spotter, proposals)], spotter.visibility)
-        return Predicted(
-            to_events(spotter.batch, found, spotter.visibility, spotter.default.speaking).table, {video: spent_s}
-        )
+        stages = Stages(Batch([test.motions[video]], device))
+        events = stages.events(spot_each_video(stages, lambda video: proposals))
+        return Predicted(events.table, {video: spent_s})
 
     return Predicted.joined(in_threads(of, videos, resources.cores))

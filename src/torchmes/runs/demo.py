@@ -9,10 +9,12 @@ from torchmes.corpus.script import Act, Script
 from torchmes.evaluation.matching import hitting_pairs, one_to_one
 from torchmes.events import Events
 from torchmes.io.encode import write_video
-from torchmes.io.files import check_writable
+from torchmes.io.output import OutputFolder
 from torchmes.io.tables import write_table
+from torchmes.run_log import RunLog
 
 _FPS = 30
+_VIDEO_FILE, _LABELS_FILE = "demo.mp4", "demo_labels.csv"
 SCRIPT = Script(
     16,
     (
@@ -29,12 +31,14 @@ SCRIPT = Script(
 )
 
 
-def write_demo(out: Path, *, weights: Path | None = None) -> tuple[Path, Path, pd.DataFrame]:
-    """The paths of the video and of its labels, and those labels."""
-    check_writable(out)
-    frames, labels = Renderer(weights=weights).frames(SCRIPT, _FPS), SCRIPT.labels("demo", _FPS)
-    write_table(out / "demo_labels.csv", labels)
-    return write_video(out / "demo.mp4", frames, _FPS), out / "demo_labels.csv", labels
+def write_demo(out: Path, log: RunLog, *, weights: Path | None = None) -> tuple[Path, Path, pd.DataFrame]:
+    """Render the demo into `out`, with notes in `log`. Gives the paths of its video and labels, and those labels."""
+    labels = SCRIPT.labels("demo", _FPS)
+    with OutputFolder(out, "demo", log=log) as folder:
+        write_table(folder / _LABELS_FILE, labels)
+        write_video(folder / _VIDEO_FILE, Renderer(weights=weights).frames(SCRIPT, _FPS), _FPS)
+        folder.commit(None)
+    return out / _VIDEO_FILE, out / _LABELS_FILE, labels
 
 
 def found_against_scripted(events: Events, labels: pd.DataFrame) -> pd.DataFrame:

@@ -2,8 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,13 +14,12 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from torchmes.corpus.inputs import distinct_names
-from torchmes.corpus.recording import Recording
+from torchmes.config import as_dict
 from torchmes.devices import devices
 from torchmes.errors import InputError, SettingsError
 from torchmes.intensity import Intensity, IntensitySettings, align, estimate, global_pca, subclusters, unit_responses
 from torchmes.intensity.action_units import PUBLISHED_MMI, UNIT_METHODS, UnitResponse, phase_curve
-from torchmes.intensity.inputs import BU4DFE_FPS, Input, find_inputs
+from torchmes.intensity.inputs import BU4DFE_FPS, Input, find_sequences
 from torchmes.intensity.scoring import METRICS, PUBLISHED_BU4DFE, agreement, trapezoid, triangle
 from torchmes.intensity.study import (
     Take,
@@ -32,15 +30,17 @@ from torchmes.intensity.study import (
     unit_tables,
     usual_end_face,
 )
-from torchmes.io.files import check_writable, file_name, write_bytes
+from torchmes.io.files import file_name, write_bytes
+from torchmes.io.finder import distinct_names
 from torchmes.io.intervals import named_like
 from torchmes.io.landmark_labels import PHASES, read_curves, read_emotions, read_mmi_markers, read_units
 from torchmes.io.landmarks import Landmarks, read_landmarks
-from torchmes.io.run_record import RUN_FILE, write_run_record
+from torchmes.io.output import OutputFolder
 from torchmes.io.tables import write_table
+from torchmes.limits import checked_fps
 from torchmes.report.intensity import alignment_plot, clusters_plot, sequence_plot, units_plot
 from torchmes.report.svg import Figure
-from torchmes.settings import as_dict
+from torchmes.run_log import RunLog
 
 TRUTH_SHAPES = ("triangle", "trapezoid")
 MAX_RUN_COORDINATES = 250_000_000
@@ -71,27 +71,15 @@ class Request:
 class IntensityRun:
     takes: list[Take] = field(default_factory=list)
     found: list[Intensity] = field(default_factory=list)
-    failures: dict[str, str] = field(default_factory=dict)
-    refused: list[str] = field(default_factory=list)
-    """Why a use that was asked for could not be run."""
-    notes: list[str] = field(default_factory=list)
+    log: RunLog = field(default_factory=RunLog)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """By file stem."""
     summaries: dict[str, pd.DataFrame] = field(default_factory=dict)
     """By title."""
     files: list[str] = field(default_factory=list)
 
-    @contextmanager
-    def attempt(self) -> Iterator[None]:
-        """A use that does not suit the inputs costs none of the other results."""
-        try:
-            yield
-        except InputError as error:
-            self.refused.append(str(error))
-
     def save(self, out: Path, name: str, content: Figure | bytes) -> None:
         write_bytes(out / name, content if isinstance(content, bytes) else content.encode(errors="backslashreplace"))
-        self.files.append(name)
 
 
 def run_intensity(
@@ -105,16 +93,36 @@ def run_intensity(
 ) -> IntensityRun:
     """Estimate, run the uses that were asked for, and write `out`. If nothing can be analysed, nothing is written."""
     target = devices(device)[0]
-    if request.fps is not None and not 0 < request.fps < float("inf"):
-        raise SettingsError(f"fps is {request.fps}, but must be above 0")
-    earlier = _earlier_files(out)
+    checked_fps(request.fps)
     truth_file = Path(request.truth) if request.truth and request.truth not in TRUTH_SHAPES else None
     label_files = (request.approximation, truth_file, request.emotions, request.action_units)
+    others = [path for path in (*label_files, request.neutral) if path]
+    inputs, failures = find_sequences(paths, ignored=others)
+    run = IntensityRun(log=RunLog(failures=failures))
+    with OutputFolder(out, "intensity", log=run.log, inputs=[*others, *(one.path for one in inputs)]) as folder:
+        if folder.earlier_command not in (None, folder.command):
+            raise SettingsError(
+                f"{out}: holds the results of `torchmes {folder.earlier_command}`; choose another --out"
+            )
+        _run(run, inputs, label_files, folder, settings, request, target, progress)
+    return run
+
+
+def _run(
+    run: IntensityRun,
+    inputs: list[Input],
+    label_files: Sequence[Path | None],
+    folder: OutputFolder,
+    settings: IntensitySettings,
+    request: Request,
+    target: torch.device,
+    progress: Callable[[str, float], None],
+) -> None:
+    out = folder.staging
     readers = (read_curves, read_curves, read_emotions, read_units)
     labels = [read(path) if path else None for read, path in zip(readers, label_files, strict=True)]
     neutral = _neutral_face(request.neutral, request) if request.neutral else None
-    inputs, failures = find_inputs(paths, ignored=[path for path in (*label_files, request.neutral) if path])
-    run, is_bu4dfe = IntensityRun(failures=failures), bool(inputs) and all(one.subject for one in inputs)
+    is_bu4dfe = bool(inputs) and all(one.subject for one in inputs)
     _load(run, inputs, request, progress)
     courses, truths, emotions, units = (_by_video(run, *pair) for pair in zip(labels, label_files, strict=True))
     for take in run.takes:
@@ -128,17 +136,18 @@ def run_intensity(
             take.neutral = neutral
     _estimate(run, settings, target)
     if not run.takes:
-        return run
+        return
+    run.log.done = {take.video for take in run.takes}
 
     run.tables = sequence_tables(run.takes, run.found)
     baseline, unit_curves = global_pca(run.found), _action_units(run, out, settings, target, request.plots)
     if request.truth or is_bu4dfe:
         _score(run, baseline, request.truth or "triangle", truths, settings, published=is_bu4dfe)
     if request.align or is_bu4dfe:
-        with run.attempt():
+        with run.log.attempt():
             _align(run, out, settings, request.plots, baseline=baseline)
     if request.cluster or request.emotions or is_bu4dfe:
-        with run.attempt():
+        with run.log.attempt():
             _cluster(run, out, settings, request.plots)
     for take, one, pca in zip(run.takes, run.found, baseline, strict=True) if request.plots else ():
         time_s = take.landmarks.time_s
@@ -148,29 +157,13 @@ def run_intensity(
         run.save(out, f"plots/{file_name(take.video, '.svg')}", plot)
     for stem, table in run.tables.items():
         write_table(out / f"{stem}.csv", table)
-        run.files.append(f"{stem}.csv")
-    for stale in earlier - {out / name for name in run.files}:
-        stale.unlink(missing_ok=True)
     facts = {
         take.video: {"path": take.landmarks.path.absolute(), "fps": take.landmarks.fps, "rows": one.length}
         for take, one in zip(run.takes, run.found, strict=True)
     }
     record: dict[str, Any] = {"settings": as_dict(settings), "options": vars(request), "inputs": facts}
-    write_run_record(out, "intensity", **record, failures=run.failures, notes=run.notes + run.refused, files=run.files)
-    return run
-
-
-def _earlier_files(out: Path) -> set[Path]:
-    """What an earlier run wrote here, which would not match the new tables beside it."""
-    check_writable(out)
-    try:
-        record = json.loads((out / RUN_FILE).read_bytes())
-        command, listed = record["command"], set(record.get("files", ()))
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
-    if command != "intensity":
-        raise SettingsError(f"{out}: holds the results of `torchmes {command}`; choose another --out")
-    return {path for path in (*out.glob("*.*"), *out.glob("plots/*.svg")) if path.relative_to(out).as_posix() in listed}
+    run.files = sorted(path.relative_to(out).as_posix() for path in out.rglob("*.*"))
+    folder.commit(record | {"files": run.files}, outdates=["*"])
 
 
 def _points(found: Landmarks, request: Request) -> np.ndarray:
@@ -186,7 +179,7 @@ def _neutral_face(path: Path, request: Request) -> np.ndarray:
 
 def _load(run: IntensityRun, inputs: list[Input], request: Request, progress: Callable[[str, float], None]) -> None:
     fixed = [f"{one.subject.name}/{one.path.name}" if one.subject else "" for one in inputs]
-    names = distinct_names([Recording(name, one.path) for name, one in zip(fixed, inputs, strict=True)])
+    names = distinct_names([one.path for one in inputs], fixed)
     by_subject, partial_units, size = defaultdict(list), 0, 0
     for name, one in zip(names, inputs, strict=True):
         try:
@@ -202,7 +195,7 @@ def _load(run: IntensityRun, inputs: list[Input], request: Request, progress: Ca
                 found = read_landmarks(one.path, depth=not request.flat)
                 found = found.timed(request.fps or (BU4DFE_FPS if one.subject else None))
         except InputError as error:
-            run.failures[name] = str(error)
+            run.log.failures[name] = str(error)
             continue
         finally:
             progress(name, 1 / len(inputs))
@@ -217,7 +210,7 @@ def _load(run: IntensityRun, inputs: list[Input], request: Request, progress: Ca
         for take in takes:
             take.neutral = neutral if neutral is not None and neutral.shape == take.landmarks.points.shape[1:] else None
     if partial_units:
-        run.notes.append(f"{partial_units} action unit(s) lack some of their markers, and are left out")
+        run.log.note(f"{partial_units} action unit(s) lack some of their markers, and are left out")
 
 
 def _by_video(run: IntensityRun, labels: pd.DataFrame | None, path: Path | None) -> dict[str, pd.DataFrame]:
@@ -228,7 +221,7 @@ def _by_video(run: IntensityRun, labels: pd.DataFrame | None, path: Path | None)
     if len(lacking := [video for video in videos if video not in groups]) == len(videos):
         raise InputError(f"{path}: names none of the inputs, such as {videos[0]!r}")
     if lacking:
-        run.notes.append(f"{path}: has no rows for {len(lacking)} of the inputs, such as {lacking[0]!r}")
+        run.log.note(f"{path}: has no rows for {len(lacking)} of the inputs, such as {lacking[0]!r}")
     return groups
 
 
@@ -245,7 +238,7 @@ def _estimate(run: IntensityRun, settings: IntensitySettings, device: torch.devi
     for take, one in zip(takes, found, strict=True):
         if len(one.rows) < _LEAST_FRAMES:
             cause = f"has {len(one.rows)} frame(s) with a face, and intensity needs {_LEAST_FRAMES}"
-            run.failures[take.video] = f"{take.landmarks.path}: is too short, as it {cause}"
+            run.log.failures[take.video] = f"{take.landmarks.path}: is too short, as it {cause}"
         else:
             run.takes.append(take)
             run.found.append(one)
@@ -260,7 +253,7 @@ def _estimate(run: IntensityRun, settings: IntensitySettings, device: torch.devi
     }
     for doubt, applies in doubts.items():
         if videos := [take.video for take, one in zip(run.takes, run.found, strict=True) if applies(take, one)]:
-            run.notes.append(f"{videos[0]}{f' and {len(videos) - 1} more' * (len(videos) > 1)}: {doubt}")
+            run.log.note(f"{videos[0]}{f' and {len(videos) - 1} more' * (len(videos) > 1)}: {doubt}")
 
 
 def _score(
@@ -330,9 +323,7 @@ def _action_units(
                 cases.append((take, unit))
                 courses.append(course)
             else:
-                run.notes.append(
-                    f"{take.video}: {unit} does not change in the frames that show a face, and is left out"
-                )
+                run.log.note(f"{take.video}: {unit} does not change in the frames that show a face, and is left out")
     if not cases:
         return by_video
     responses = unit_responses([take.landmarks.points for take, _ in cases], courses, settings=settings, device=device)

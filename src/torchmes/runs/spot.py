@@ -1,48 +1,32 @@
 """`torchmes spot`, without the printing."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from torchmes.config import as_dict
 from torchmes.corpus.inputs import Corpus
-from torchmes.corpus.runner import Resources
-from torchmes.errors import SettingsError
 from torchmes.events import Events
+from torchmes.extraction.runner import Resources
 from torchmes.features.named import Features, curves_table, features_of
-from torchmes.io.files import check_writable, file_name
-from torchmes.io.run_record import OWN_PICTURES
+from torchmes.io.files import file_name
+from torchmes.io.output import OutputFolder
 from torchmes.io.tables import write_table
 from torchmes.motion.batch import Batch, map_batches
 from torchmes.motion.record import Motion
+from torchmes.registry import make_spotter, regions_note
 from torchmes.report.clips import ClipCache
 from torchmes.report.intensity_events import event_figures
 from torchmes.report.page import Report, Section, pictured
 from torchmes.report.plots import Plots
 from torchmes.runs.motions import extract_noted
-from torchmes.runs.results import Results
-from torchmes.settings import Settings, as_dict, load_settings
-from torchmes.spotting.run import Learned, Spotter
-
-
-def load_spotting(
-    preset: str | None, config: Path | None, changes: Mapping[str, Any], checkpoint: Path | None, **short: Any
-) -> tuple[Settings, Learned | None]:
-    """`load_settings`, and the checkpoint's model. A checkpoint brings its extraction settings, and refuses others."""
-    if checkpoint is None:
-        return load_settings(preset, config, changes, **short), None
-    from torchmes.learning.checkpoint import load_checkpoint
-
-    if short.get("sensitivity") is not None:
-        raise SettingsError("sensitivity belongs to the default spotter; a checkpoint has its own thresholds")
-    learned = load_checkpoint(checkpoint)
-    settings = load_settings(preset, config, changes, base=Settings(learned.extraction), **short)
-    learned.check(settings)
-    return settings, learned
+from torchmes.runs.results import EVENTS_FILE, Results
+from torchmes.settings import Settings
+from torchmes.spotting.stages import Stages
 
 
 def spot_corpus(
@@ -53,20 +37,29 @@ def spot_corpus(
     *,
     report: bool = True,
     exports: Collection[str] = (),
-    learned: Learned | None = None,
     intensity: bool = False,
 ) -> Results:
-    """Spot, score if there are labels, and write `out`. If no video can be analysed, nothing is written."""
-    check_writable(out)
-    results = Results(notes=list(corpus.notes))
-    recordings = {recording.name: recording for recording in corpus.recordings}
-    page = Report(out, videos=len(recordings)) if report else None
-    clips = ClipCache(out.joinpath(*OWN_PICTURES))
+    """Spot, score if there are labels, and write the results. If no video can be analysed, nothing is written.
+
+    Args:
+        corpus: The videos.
+        out: The folder.
+        settings: They name the spotter too.
+        resources: Where the work is done.
+        report: Whether to write `report.html`.
+        exports: Any of `elan`, `megc` and `curves`.
+        intensity: Whether the report shows each event's intensity.
+    """
+    spotter, results, recordings = make_spotter(settings), Results.of(corpus), corpus.by_name
+    results.log.note(*regions_note(settings))
+    folder = OutputFolder(out, "spot", log=results.log, inputs=corpus.files)
+    page = Report(folder.staging, videos=len(recordings)) if report else None
+    clips = ClipCache(folder)
     anchors = {video: f"v{place}" for place, video in enumerate(recordings)}
 
     def describe(own: dict[str, Events], motion: Motion, named: Features, least_pd: dict[str, float]) -> None:
         if "curves" in exports:
-            write_table(out / "curves" / file_name(motion.video, ".csv"), curves_table(named))
+            write_table(folder / f"curves/{file_name(motion.video, '.csv')}", curves_table(named))
         if page:
             labels = corpus.labels.within({motion.video: motion.frame_count}).table if corpus.labels else None
             plots = Plots(motion, recordings[motion.video], settings=settings, named=named, clips=clips)
@@ -74,26 +67,24 @@ def spot_corpus(
             page.add(replace(section, least_pd=least_pd))
 
     def spot(batch: Batch) -> Events:
-        spotter = Spotter(batch)
-        events = spotter.events(settings, learned)
+        stages = Stages(batch, recordings)
+        events = stages.events(spotter.spot(stages))
         if page or "curves" in exports:
             own = events.by_video(motion.video for motion in batch.motions)
-            # Only the default spotter has a limit in pupil distances.
-            by_default = learned is None and settings.spotter == "default"
-            least_pd = spotter.default.least_pd(settings.default) if by_default else [{}] * len(batch.motions)
-            list(describers.map(partial(describe, own), batch.motions, features_of(spotter, settings), least_pd))
+            has_limits = settings.spotter_name == "default"  # no other spotter's are in pupil distances
+            least_pd = stages.default.least_pd(settings.default) if has_limits else [{}] * len(batch.motions)
+            list(describers.map(partial(describe, own), batch.motions, features_of(stages, settings), least_pd))
         return events
 
-    motions = extract_noted(corpus, settings.extraction, resources, results)
-    with ThreadPoolExecutor(resources.cores) as describers:
-        results.events = Events.joined(map_batches(spot, motions, resources.devices[0]))
-    results.events = results.events.with_subjects(corpus.subjects)
-    if results.inputs:
-        if corpus.labels:
-            results.score(corpus.labels, corpus.subjects)
-        method = f"Found by the {'learned' if learned else settings.spotter} spotter"
-        results.write(out, "spot", as_dict(settings), method=method, report=page, exports=exports)
-        clips.prune()
+    with folder, ThreadPoolExecutor(resources.cores) as describers:
+        folder.check_free(EVENTS_FILE)
+        motions = extract_noted(corpus, settings.extraction, resources, results)
+        results.events = Events.joined(map_batches(spot, motions, resources.devices[0])).with_subjects(corpus.subjects)
+        if results.inputs:
+            if corpus.labels:
+                results.score(corpus.labels, corpus.subjects)
+            method = f"Found by the {settings.spotter_name} spotter"
+            results.write(folder, as_dict(settings), method=method, report=page, exports=exports)
     return results
 
 

@@ -10,22 +10,22 @@ import pandas as pd
 from torch import Tensor
 
 from torchmes.corpus.inputs import Corpus
-from torchmes.corpus.runner import Resources
+from torchmes.extraction.runner import Resources
 from torchmes.io.files import write_text
 from torchmes.learning.model import Example, Model
-from torchmes.learning.video import Video, clock, in_threads
 from torchmes.motion.record import Motion
 from torchmes.motion.settings import Extraction
+from torchmes.run_log import RunLog
 from torchmes.runs.motions import extract_noted
 from torchmes.runs.results import Results
+from torchmes.spotting.video import Video, clock, in_threads
 
 
 @dataclass(frozen=True, eq=False)
 class Extracted:
     corpus: Corpus
     motions: dict[str, Motion]
-    failures: dict[str, str]
-    notes: list[str]
+    log: RunLog
     spent_s: dict[str, float]
     """What each video's extraction took, by `clock`. NaN where another command did it."""
     labels: pd.DataFrame | None
@@ -39,7 +39,7 @@ class Extracted:
 
     def inputs(self, model: Model, resources: Resources) -> dict[str, tuple[Tensor, float]]:
         """Each video's inputs for a model, and what it took to get from pixels to them."""
-        recordings, device = {one.name: one for one in self.corpus.recordings}, resources.devices[0]
+        recordings, device = self.corpus.by_name, resources.devices[0]
 
         def of(name: str) -> tuple[Tensor, float]:
             video, started = Video(self.motions[name], recordings[name], device), clock(device)
@@ -56,7 +56,7 @@ class Extracted:
 
 def extracted(corpus: Corpus, extraction: Extraction, resources: Resources) -> Extracted:
     assert resources.store
-    results, before = Results(notes=list(corpus.notes)), set(resources.store.absolute().glob("*.safetensors"))
+    results, before = Results.of(corpus), set(resources.store.absolute().glob("*.safetensors"))
     started = clock(resources.devices[0], whole_process=True)
     found = {one.video: one for one in extract_noted(corpus, extraction, resources, results)}
     spent_s = clock(resources.devices[0], whole_process=True) - started
@@ -70,7 +70,7 @@ def extracted(corpus: Corpus, extraction: Extraction, resources: Resources) -> E
         with suppress(OSError, ValueError):
             times[video] = json.loads(_time_file(motion).read_bytes())
     labels = results.use_labels(corpus.labels).table if corpus.labels else None
-    return Extracted(corpus, motions, results.failures, results.notes, times, labels)
+    return Extracted(corpus, motions, results.log, times, labels)
 
 
 def _time_file(motion: Motion) -> Path:

@@ -30,6 +30,17 @@ class Ragged:
         return cls(torch.tensor(lengths, dtype=torch.long, device=device), sum(lengths))
 
     @classmethod
+    def along(cls, values: Tensor, lengths: "Sequence[int] | Ragged | None") -> "Ragged":
+        """The layout of the last axis of float `values`: sequences of these `lengths`, or without them just one."""
+        if not values.ndim or not values.is_floating_point():
+            raise ValueError(f"expected floats of shape (..., T), got {values.dtype} {tuple(values.shape)}")
+        if not isinstance(lengths, Ragged):
+            lengths = cls.of([values.shape[-1]] if lengths is None else list(map(int, lengths)), values.device)
+        if lengths.total != values.shape[-1]:
+            raise ValueError(f"expected lengths that add up to {values.shape[-1]}, got {lengths.total}")
+        return lengths
+
+    @classmethod
     def of_runs(cls, *labels: Tensor) -> Self:
         """One sequence for each stretch over which all `(T,)` labels stay the same."""
         changes = torch.stack([label[1:] != label[:-1] for label in labels]).any(0)

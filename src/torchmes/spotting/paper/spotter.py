@@ -15,7 +15,7 @@ from torchmes.spotting.found import WHOLE, Found
 from torchmes.spotting.paper.curves import Curves, m_pattern_curves
 from torchmes.spotting.paper.selection import select
 from torchmes.spotting.paper.settings import KindRules, PaperRules
-from torchmes.spotting.paper.waves import Waves, combine_waves, find_waves
+from torchmes.spotting.paper.waves import Waves, waves_of
 
 
 class PaperSpotter:
@@ -31,7 +31,7 @@ class PaperSpotter:
         def curves(lag: int, states: StateRules, override_pd: float, order: int) -> Curves:
             return m_pattern_curves(batch, lag, classified(lag, states), override_pd, order)
 
-        self._curves, self._waves = curves, remembered(find_waves)
+        self._curves, self._waves = curves, remembered(waves_of)
 
     def kinds(self, rules: PaperRules) -> Iterator[tuple[int, KindRules]]:
         """The index of each kind that `rules` spots, which is also that of its lag, and its limits."""
@@ -46,15 +46,15 @@ class PaperSpotter:
     def curves(self, lag: int, limits: KindRules, rules: PaperRules) -> Curves:
         return self._curves(lag, rules.states, limits.override_pd, rules.smoothing_order)
 
-    def waves(self, curves: Curves, rules: PaperRules) -> Waves:
-        return self._waves(curves, rules.peak_deviations)
+    def waves(self, curves: Curves, rules: PaperRules, *, combine: bool) -> Waves:
+        return self._waves(curves, rules.peak_deviations, combine)
 
     def __call__(self, rules: PaperRules) -> list[Found]:
         found = []
         for lag, limits in self.kinds(rules):
             curves = self.curves(lag, limits, rules)
-            waves = self.waves(curves, rules)
-            kept = select(combine_waves(waves, curves) if 2 in rules.steps else waves, curves, limits, rules)
+            waves = self.waves(curves, rules, combine=2 in rules.steps)
+            kept = select(waves, curves, limits, rules)
             # The paper's regions are the first of the points.
             further = len(POINT_NAMES) - EXPRESSIVE.stop
             vectors = self.classified(lag, rules.states).less_nose(kept.apex) * kept.regions[..., None]

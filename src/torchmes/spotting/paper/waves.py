@@ -1,12 +1,13 @@
 """Steps 1 and 2: from curves to waves, and from waves to candidate intervals."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchmes.signal.ragged import group_reduce
+from torchmes.signal.ragged import Ragged, group_reduce
 from torchmes.spotting.paper.curves import Curves
 
 
@@ -20,6 +21,67 @@ class Waves(NamedTuple):
 
     def where(self, keep: Tensor) -> "Waves":
         return Waves(*(part[keep] for part in self))
+
+
+class MPatterns(NamedTuple):
+    """`(N,)` each, by curve and then by time. Times are places along the curves' last axis."""
+
+    curve: Tensor
+    """Which curve, counting through all leading axes as `flatten` does."""
+    start: Tensor
+    peak: Tensor
+    """Of the first wave."""
+    end: Tensor
+    height: Tensor
+    """Of the taller wave."""
+
+
+def m_patterns(
+    curves: Tensor,
+    lag: int,
+    *,
+    deviations: float = 3.0,
+    lengths: Sequence[int] | Ragged | None = None,
+    valid: Tensor | None = None,
+    combine: bool = True,
+) -> MPatterns:
+    """The paper's steps 1 and 2: waves that stand out in a curve, and the intervals that they make.
+
+    A movement out and back gives two close waves, an M. Its interval is that of the movement, which lies in the first
+    wave. A lone wave gives the interval from its start to its peak.
+
+    Args:
+        curves: `(..., T)`: smoothed magnitudes of flow between frames `lag` apart.
+        lag: The paper's k, in samples.
+        deviations: The paper's p: by how many standard deviations a peak must top the mean of its curve's peaks.
+        lengths: Of several videos that lie end to end along the last axis.
+        valid: `(T,)` bool, False where no peak may lie.
+        combine: False stops after step 1, and gives each wave whole.
+
+    >>> curve = torch.tensor([0.0, 0.1] * 20 + [0, 2, 4, 2, 0, 2, 4, 2, 0] + [0.1, 0] * 20)
+    >>> found = m_patterns(curve, lag=4)
+    >>> found.start.tolist(), found.peak.tolist(), found.end.tolist()
+    ([40], [42], [44])
+    """
+    layout = Ragged.along(curves, lengths)
+    if valid is None:
+        valid = torch.ones(layout.total, dtype=torch.bool, device=curves.device)
+    if valid.shape != (layout.total,) or lag < 1:
+        raise ValueError(f"expected valid of shape ({layout.total},) and lag >= 1, got {tuple(valid.shape)} and {lag}")
+    any_rate_hz = curves.new_ones(layout.total)  # these steps count in samples
+    flat = Curves(curves.reshape(-1, layout.total), valid, any_rate_hz, layout, lag)
+    waves = find_waves(flat, deviations)
+    start, peak, end, height = combine_waves(waves, flat) if combine else waves
+    return MPatterns(flat.curve(peak), flat.row(start), flat.row(peak), flat.row(end), height)
+
+
+def waves_of(curves: Curves, deviations: float, combine: bool) -> Waves:
+    """`m_patterns` of a batch's `curves`, as points on them. `deviations` and `combine` are as there."""
+    curve, *rows, height = m_patterns(
+        curves.values, curves.lag, deviations=deviations, lengths=curves.layout, valid=curves.paired, combine=combine
+    )
+    start, peak, end = (curve * curves.layout.total + row for row in rows)
+    return Waves(start, peak, end, height)
 
 
 def find_waves(curves: Curves, deviations: float) -> Waves:

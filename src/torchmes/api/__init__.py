@@ -1,0 +1,1 @@
+"""The one-call API, which `torchmes` gives out by name."""

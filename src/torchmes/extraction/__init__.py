@@ -1,0 +1,1 @@
+"""From recordings to `Motion`: processes that decode and crop, and threads that keep the devices busy with flow."""
