@@ -59,6 +59,8 @@ def test_a_motion_file_opens_whole_and_a_newer_one_is_refused(clip, store, tmp_p
     loaded = torchmes.load_motion(path)
     assert (loaded.video, loaded.settings, loaded.lags, loaded.fps) == ("clip", motion.settings, (7, 18), 30)
     torch.testing.assert_close(loaded.tensors(), motion.tensors(), atol=0, rtol=0)
+    torchmes.save_motion(replace(motion, person=2), path)
+    assert loaded.person is None and torchmes.load_motion(path).person == 2
     with safe_open(path, "pt") as file:
         newer = {name: text.replace('"version": 2', '"version": 3') for name, text in file.metadata().items()}
     save_file(load_file(path), tmp_path / "newer.safetensors", newer)

@@ -83,6 +83,8 @@ class Motion:
     """Where it was loaded from."""
 
     # Files of format 1 lack the fields from here on, so whatever reads one must also work without it.
+    person: int | None = None
+    """Which of the video's people this is, from 1, when all faces are followed. None when only one face is."""
     lids: Tensor | None = None
     """`(T, L, 4, 2)`: like `local`, for each of `face.regions.LID_NAMES`."""
     cover: Tensor | None = None

@@ -23,6 +23,7 @@ EXTRACTOR_REVISION = 2
 """Part of the key. `tests/motion/test_revision.py` fails whenever the code that makes `Motion` changes, and says when
 to raise this."""
 _HEADER = "torchmes.motion"
+_HEADER_FIELDS = ("video", "fps", "frame_count", "rate_hz", "lags", "person")
 _SAMPLE_BYTES, _SAMPLES = 2**16, 16  # about a megabyte of a file, so that a corpus of terabytes is keyed in seconds
 _FACE_CROP_FILES = ("*.33b456b9c3f7ebd3.features", "*.c703ba942c0f2fa7.features")
 """The baselines of version 0.1.0 cached face crops under these names. A store holds no pictures, so they go."""
@@ -31,7 +32,7 @@ _ABANDONED_AFTER_S = 24 * 3600  # no motion file takes this long to write
 
 def save_motion(motion: Motion, path: Path | str) -> None:
     """Write `motion` to a safetensors file at `path`, whole or not at all."""
-    header = {name: getattr(motion, name) for name in ("video", "fps", "frame_count", "rate_hz", "lags")}
+    header = {name: getattr(motion, name) for name in _HEADER_FIELDS}
     header |= {"version": FORMAT_VERSION, "settings": as_dict(motion.settings)}
     tensors = {name: tensor.contiguous() for name, tensor in motion.tensors().items()}
     with written_whole(Path(path)) as partial:
