@@ -1,7 +1,7 @@
 """Labels from a table or from a dataset's own workbook, with every repair counted."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from torchmes.corpus.datasets import DATASETS, LABEL_FIELDS, Dataset
 from torchmes.errors import InputError
+from torchmes.events import EVENT_COLUMNS, empty_table
 from torchmes.io.intervals import REQUIRED_COLUMNS, intervals_of, kinds_of, named_like, read_intervals
 from torchmes.io.workbook import find_table, is_workbook, read_sheets
 
@@ -23,6 +24,10 @@ class Labels:
     """`video, kind, onset, offset`, and what else the file has. Frames count from 0."""
     repairs: tuple[str, ...] = ()
     dataset: Dataset | None = None
+    unreviewed: pd.DataFrame = field(
+        default_factory=lambda: empty_table({name: EVENT_COLUMNS[name] for name in REQUIRED_COLUMNS})
+    )
+    """`video, kind, onset, offset` of the events that a review left without an answer: neither true nor false."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

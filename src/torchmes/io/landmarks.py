@@ -32,6 +32,8 @@ class Landmarks:
     """`(T, N, 2 or 3)`, NaN where tracking failed."""
     time_s: np.ndarray | None = None
     fps: float | None = None
+    notes: tuple[str, ...] = ()
+    """What the user should know about how the file was read. Each names the file."""
 
     def by_frame_68(self) -> dict[int, np.ndarray]:
         """`(68, 2)` points for each frame that has them all."""
