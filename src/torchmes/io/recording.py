@@ -24,6 +24,8 @@ class Recording:
     """Frames in memory, in place of those at `path`."""
     points: "Landmarks | None" = field(default=None, compare=False)
     """Landmarks in memory, in place of a file."""
+    excluded_s: tuple[tuple[float, float], ...] = ()
+    """Stretches that the user leaves out of spotting, each from its start up to its end, in seconds."""
 
     @property
     def is_on_disk(self) -> bool:

@@ -1,6 +1,6 @@
 """Many videos' `Motion`, laid end to end on one device."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TypeVar
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from torchmes.motion.record import Motion
+from torchmes.signal.intervals import touches
 from torchmes.signal.ragged import Ragged
 from torchmes.threads import torch_threads
 
@@ -18,10 +19,24 @@ Result = TypeVar("Result")
 
 
 class Batch:
-    """Videos that share their lags. Fields are joined only when asked for."""
+    """Videos that share their lags, as T rows in all. Fields are joined only when asked for.
 
-    def __init__(self, motions: Sequence[Motion], device: torch.device | str = "cpu") -> None:
-        self.motions, self.device, self.lags = motions, torch.device(device), motions[0].lags
+    Args:
+        motions: The videos. Those of several people in one recording share their name.
+        device: Where joined fields are put.
+        excluded_s: By video, stretches to leave out, each from its start up to its end, in seconds.
+    """
+
+    def __init__(
+        self,
+        motions: Sequence[Motion],
+        device: torch.device | str = "cpu",
+        excluded_s: Mapping[str, Sequence[tuple[float, float]]] = {},
+    ) -> None:
+        self.motions = motions
+        self.device = torch.device(device)
+        self.lags = motions[0].lags
+        self._excluded_s = excluded_s
         if other := next((motion for motion in motions if motion.lags != self.lags), None):
             raise ValueError(f"expected one set of lags in a batch, got {self.lags} and {other.lags}")
         self.layout = Ragged.of([len(motion) for motion in motions], device)
@@ -39,8 +54,26 @@ class Batch:
         return rates[self.layout.owner]
 
     @cached_property
+    def excluded(self) -> Tensor:
+        """`(T,)` bool: the rows that the user leaves out."""
+
+        def rows_of(motion: Motion) -> Tensor:
+            excluded = torch.zeros_like(motion.time_s, dtype=torch.bool)
+            for start_s, end_s in self._excluded_s.get(motion.video, ()):
+                excluded |= (motion.time_s >= start_s) & (motion.time_s < end_s)
+            return excluded
+
+        return self.joined(rows_of)
+
+    @cached_property
     def paired(self) -> Tensor:
-        return self.joined(lambda motion: motion.paired)
+        """`(T, L)` bool: `Motion.paired`, less the pairs that reach into or across an excluded stretch."""
+        paired = self.joined(lambda motion: motion.paired)
+        if self._excluded_s:
+            rows = self.layout.shifted(0)
+            for place, lag in enumerate(self.lags):
+                paired[:, place] &= ~touches(self.layout.shifted(-lag), rows, self.excluded)
+        return paired
 
     @cached_property
     def grain(self) -> Tensor:

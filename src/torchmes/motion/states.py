@@ -162,6 +162,7 @@ def classify(batch: Batch, lag: int, rules: StateRules) -> Classified:
     """`lag` is 0 for the short lag and 1 for the long one."""
     binning, paired, layout = BINNINGS.index(rules.binning), batch.paired[:, lag], batch.layout
     regions = batch.joined(lambda motion: motion.region_mdmo[:, lag, binning])
+    regions *= paired[:, None, None]  # an excluded pair has flow
     blocks = batch.joined(lambda motion: motion.block_mdmo[:, lag, binning])
     if rules.block_wise:
         states = frame_states(batch.joined(lambda motion: motion.block_counts[:, lag, binning]), blocks, regions, rules)

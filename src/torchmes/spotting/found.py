@@ -91,6 +91,7 @@ def to_events(batch: Batch, found: Found, seen: Visibility, speaking: Tensor) ->
         speaking: `(T,)` bool: the rows with speech.
     """
     vectors = (found.vectors * found.named[..., None]).cpu().numpy() @ (1, 1j)
+    face = _face_numbers(batch, seen)
     moved = [_largest_first(row) for row in vectors.tolist()]
     table = intervals_table(batch, found).assign(
         score=found.score.cpu().double().numpy().round(2),
@@ -99,10 +100,17 @@ def to_events(batch: Batch, found: Found, seen: Visibility, speaking: Tensor) ->
         movement=[movement_in_words(points) for points in moved],
         extent=np.array(EXTENTS)[found.extent.cpu().numpy()],
         action_units=action_units_of(found.vectors),
-        face=seen.person[found.apex].cpu().numpy(),
+        face=face[found.apex].cpu().numpy(),
     )
-    speech, _ = _stretches(batch, speaking, seen.person)
-    return Events.joined([Events(table, _unusable_table(batch, seen), speech)])
+    speech, _ = _stretches(batch, speaking, face)
+    return Events.joined([Events(table, _unusable_table(batch, seen, face), speech)])
+
+
+def _face_numbers(batch: Batch, seen: Visibility) -> Tensor:
+    """`(T,)`: the `face` column. It is a motion's own number if that is one of several people, else who is shown."""
+    own = [getattr(motion, "person", None) or 0 for motion in batch.motions]
+    given = torch.tensor(own, device=batch.device)[batch.layout.owner]
+    return given.where(given > 0, seen.person)
 
 
 def _largest_first(vectors: Sequence[complex]) -> dict[str, complex]:
@@ -119,12 +127,12 @@ def _stretches(batch: Batch, codes: Tensor, person: Tensor) -> tuple[pd.DataFram
     return pd.DataFrame(columns), codes[start].cpu().numpy()
 
 
-def _unusable_table(batch: Batch, seen: Visibility) -> pd.DataFrame:
+def _unusable_table(batch: Batch, seen: Visibility, face: Tensor) -> pd.DataFrame:
     """Where both halves are unseen, the stretch is the whole face's."""
     by_part = {WHOLE_FACE: seen.hidden}
     by_part |= {name: seen.halves[:, half] * (seen.hidden == 0) for half, name in enumerate(HALVES)}
     tables = []
     for part, codes in by_part.items():
-        table, reasons = _stretches(batch, codes, seen.person)
+        table, reasons = _stretches(batch, codes, face)
         tables.append(table.assign(reason=np.array(REASONS)[reasons], part=part))
     return pd.concat(tables, ignore_index=True)

@@ -19,11 +19,14 @@ class Stages:
 
     Args:
         batch: The videos' motion.
-        recordings: Their frames by name, for a spotter that reads pixels.
+        recordings: By name: the stretches that the user excludes, and the frames for a spotter that reads pixels.
     """
 
     def __init__(self, batch: Batch, recordings: Mapping[str, Recording] = {}) -> None:
-        self.batch, self.recordings = batch, recordings
+        videos = [motion.video for motion in batch.motions if motion.video in recordings]
+        excluded_s = {video: recordings[video].excluded_s for video in videos if recordings[video].excluded_s}
+        self.batch = Batch(batch.motions, batch.device, excluded_s) if excluded_s else batch
+        self.recordings = recordings
 
     @cached_property
     def visibility(self) -> Visibility:

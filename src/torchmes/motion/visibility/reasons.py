@@ -25,6 +25,7 @@ REASONS = (
     "cut or jump",
     "face covered",
     "too brief",
+    "excluded",
 )
 assert REASONS[Seen.NO_FACE] == "no face" and REASONS[Seen.NO_PICTURE] == "no picture"
 
@@ -53,6 +54,7 @@ def visibility(batch: Batch) -> Visibility:
         """`where` is `(T,)` for the whole face, or `(T, 2)`."""
         halves.masked_fill_(where.view(len(batch), -1) & (halves == 0), REASONS.index(reason))
 
+    halves.masked_fill_(batch.excluded[:, None], REASONS.index("excluded"))
     frozen, covered = picture.frozen(batch), covered_halves(batch)
     cut = cuts(batch, covered)
     mark("face too small", view.too_small(batch))
@@ -81,5 +83,5 @@ def _without_glimpses(batch: Batch, reasons: Tensor) -> Tensor:
     after = reasons[(stretches.last + 1).minimum(videos.last)]
     around = before.maximum(after)
     agreed = (before == after) | (before.minimum(after) == 0)
-    lasting = (around > 0) & (around != REASONS.index("cut or jump"))
+    lasting = (around > 0) & (around != REASONS.index("cut or jump")) & (around != REASONS.index("excluded"))
     return torch.where(glimpse, around.where(agreed & lasting, REASONS.index("too brief")), reasons)
