@@ -11,7 +11,7 @@ import numpy as np
 
 from torchmes.errors import InputError, TooShortError
 from torchmes.io.finder import IMAGE_SUFFIXES, visible_files
-from torchmes.io.frames import MAX_FRAMES, MIN_FPS, Frame, check_limits, check_size
+from torchmes.io.frames import MAX_FRAMES, MIN_FPS, Frame, check_limits, check_size, existing, shrunk_window
 
 
 def numbered(files: Iterable[Path]) -> dict[int, Path]:
@@ -58,10 +58,19 @@ class FrameFolder:
             raise InputError(f"{path}: {numbers}, so they do not count frames at {fps:g} a second; renumber them")
         check_limits(path, fps=self.fps, frame_count=self.frame_count)
 
+    @property
+    def times_s(self) -> np.ndarray:
+        """`(frame_count,)`: each index's time in seconds, whether or not it has an image."""
+        return np.arange(self.frame_count) / self._numbers_per_s
+
     def frames(self, first: int = 0) -> Generator[Frame, None, None]:
         """The frames from index `first` on."""
-        for index, path in self._files.items():
-            if index >= first:
+        return self.frames_at(index for index in self._files if index >= first)
+
+    def frames_at(self, indices: Iterable[int]) -> Generator[Frame, None, None]:
+        """The frames with these indices, in rising order."""
+        for index in existing(indices, self.frame_count):
+            if path := self._files.get(index):
                 yield Frame(index, index / self._numbers_per_s, _ImageFile(path))
 
 
@@ -85,3 +94,6 @@ class _ImageFile:
         if (pixels := self._decoded(cv2.IMREAD_COLOR_RGB)) is None:
             raise InputError(f"{self.path}: changed while it was being read")
         return pixels
+
+    def rgb_window(self, left: int, top: int, width: int, height: int, shrink: int = 1) -> np.ndarray:
+        return shrunk_window(self.rgb(), left, top, width, height, shrink)

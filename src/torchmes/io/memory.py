@@ -1,6 +1,7 @@
 """Frames and landmarks that are already in memory."""
 
-from collections.abc import Generator, Iterable, Sized
+import sys
+from collections.abc import Container, Generator, Iterable, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 import torch
 
 from torchmes.errors import InputError, InputTypeError
-from torchmes.io.frames import Frame, check_limits, check_size
+from torchmes.io.frames import Frame, check_limits, check_size, shrunk_window
 from torchmes.io.landmarks import Landmarks
 from torchmes.limits import checked_fps
 
@@ -42,15 +43,27 @@ class MemoryFrames:
         """Of an iterator, the frames that have been read so far."""
         check_limits(self.path, fps=fps, frame_count=self.frame_count)
 
+    @property
+    def times_s(self) -> np.ndarray:
+        """`(frame_count,)`: each frame's time in seconds."""
+        return np.arange(self.frame_count) / self.fps
+
     def frames(self, first: int = 0) -> Generator[Frame, None, None]:
         """The frames from index `first` on."""
+        return self._read(range(first, sys.maxsize))
+
+    def frames_at(self, indices: Iterable[int]) -> Generator[Frame, None, None]:
+        """The frames with these indices, in rising order."""
+        return self._read({int(index) for index in indices})
+
+    def _read(self, wanted: Container[int]) -> Generator[Frame, None, None]:
         if self._is_spent:
             raise InputError(f"{self.path}: an iterator can be read only once; give an array, a tensor or a list")
         self._is_spent = not self._can_seek
         for index, pixels in enumerate(self._frames):
             self.frame_count = max(self.frame_count, index + 1)
             check_limits(self.path, fps=self.fps, frame_count=self.frame_count)
-            if index >= first:
+            if index in wanted:
                 yield Frame(index, index / self.fps, self._picture(pixels))
         if not self.frame_count:
             raise InputError(f"{self.path}: holds no frames")
@@ -83,6 +96,9 @@ class _Pixels:
 
     def rgb(self) -> np.ndarray:
         return self.pixels
+
+    def rgb_window(self, left: int, top: int, width: int, height: int, shrink: int = 1) -> np.ndarray:
+        return shrunk_window(self.rgb(), left, top, width, height, shrink)
 
 
 def memory_landmarks(points: Any) -> Landmarks:

@@ -5,10 +5,11 @@ from pathlib import Path
 import av
 
 from torchmes.errors import InputError
+from torchmes.io.container import open_video
 from torchmes.io.finder import IMAGE_SUFFIXES, visible_files
 from torchmes.io.folder import FrameFolder
 from torchmes.io.frames import Source
-from torchmes.io.video import VideoFile, open_container
+from torchmes.io.video import VideoFile
 
 
 def open_source(path: Path, *, fps: float | None = None, threads: int = 1) -> Source:
@@ -27,8 +28,7 @@ def rough_length(path: Path) -> int:
     try:
         if path.is_dir():
             return len(visible_files(path, IMAGE_SUFFIXES))
-        with open_container(path) as container:
-            stream = container.streams.video[0]
+        with open_video(path) as (container, stream):
             return stream.frames or round((container.duration or 0) / av.time_base * (stream.guessed_rate or 0))
     except InputError:
         return 0

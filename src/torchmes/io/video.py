@@ -1,127 +1,107 @@
-"""Video files, read as a stream."""
+"""Video files as sources of frames."""
 
-import heapq
-from array import array
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Container, Generator, Iterable, Sequence
+from contextlib import ExitStack, closing
+from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
-from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from torchmes.errors import InputError, TooShortError
-from torchmes.io.frames import Frame, check_limits, check_size
+from torchmes.io import clock
+from torchmes.io.colours import Converter
+from torchmes.io.container import open_video
+from torchmes.io.decoding import Decoder
+from torchmes.io.frame_index import index_frames
+from torchmes.io.frames import Frame, check_limits, check_size, existing
+from torchmes.io.pictures import Screen, VideoPicture
 
-_REORDER_DEPTH = 8
-_PLANAR_LUMA = frozenset(f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444))
-_LOST_END_S = 0.3  # headers overstate a whole file's length by a few frames
-
-
-@contextmanager
-def open_container(path: Path) -> Iterator[InputContainer]:
-    try:
-        # A playlist under a video's name must not reach the network.
-        options = {"protocol_whitelist": "file"}
-        with av.open(f"file:{path}", container_options=options) as container:
-            if not container.streams.video or container.streams.video[0].codec_context is None:
-                raise InputError(f"{path}: holds no video that can be decoded")
-            yield container
-    except av.FFmpegError as error:
-        cause = "cannot be read" if isinstance(error, PermissionError) else "is damaged or not a video"
-        raise InputError(f"{path}: {cause} ({error.strerror})") from error
+_SEEK_COST_FRAMES = 16  # opening the file again and seeking costs about as much as decoding so many frames
 
 
 class VideoFile:
-    """`fps` replaces the file's own timestamps, as for slow-motion footage."""
+    """A `Source` that reads a video file. Opening it lists the file's packets, so open it once and seek often.
+
+    It holds no open file, so it can be pickled, and several threads can read from it at once.
+
+    Args:
+        path: The file.
+        fps: A rate that replaces the file's own timestamps, as for slow-motion footage.
+        threads: How many threads decode.
+    """
 
     def __init__(self, path: Path, *, fps: float | None = None, threads: int = 1) -> None:
-        self.path, self._threads = path, threads
-        with open_container(self.path) as container:
-            stream = container.streams.video[0]
-            width, height = stream.codec_context.width, stream.codec_context.height
-            self._size = round(width * (stream.sample_aspect_ratio or 1)), height
-            check_size(path, *self._size)
-            self.frame_count, times = self._survey(container)
-            if not self.frame_count or not min(self._size):
-                raise InputError(f"{path}: is damaged: it holds no frames")
-            if self.frame_count == 1:
-                raise TooShortError(f"{path}: is too short, as it holds 1 frame")
-            self._has_times = fps is None and len(times) == self.frame_count
-            self.fps = fps or (_usual_rate(times) if self._has_times else float(stream.guessed_rate or 0))
+        self.path = path
+        with open_video(path) as (container, stream):
+            context = stream.codec_context
+            self._screen = Screen((context.width, context.height), Fraction(stream.sample_aspect_ratio or 1))
+            check_size(path, *self._screen.size)
+            header_fps = float(stream.guessed_rate or 0)
+            has_h264_b_frames = context.name == "h264" and context.has_b_frames
+            index = index_frames(path, container, stream)
+
+        self.frame_count = index.frame_count
+        if not self.frame_count or not min(self._screen.size):
+            raise InputError(f"{path}: is damaged: it holds no frames")
+        if self.frame_count == 1:
+            raise TooShortError(f"{path}: is too short, as it holds 1 frame")
+
+        if fps is None and index.stamps_s is not None:
+            taken_s = clock.steadied(index.stamps_s)
+            self.fps = clock.usual_rate(taken_s)
+            self.times_s = taken_s - taken_s[0]
+        else:
+            self.fps = fps or header_fps
+            self.times_s = np.arange(self.frame_count) / (self.fps or np.nan)
         check_limits(path, fps=self.fps, frame_count=self.frame_count)
 
-    def _survey(self, container: InputContainer) -> tuple[int, np.ndarray]:
-        """Count and time the packets without decoding them, as headers are often wrong."""
-        video, times, count, end_s = container.streams.video[0], array("d"), 0, 0.0
-        promised_s = (container.duration or 0) / av.time_base
-        for packet in container.demux():
-            is_frame = packet.stream is video and packet.size > 0 and not packet.is_discard
-            count += is_frame
-            if is_frame and packet.is_corrupt:
-                raise InputError(f"{self.path}: is damaged or cut short near frame {count - 1}")
-            if packet.pts is not None and packet.time_base:
-                end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                if is_frame:
-                    times.append(float(packet.pts * packet.time_base))
-        if times and end_s < promised_s - _LOST_END_S:
-            raise InputError(f"{self.path}: is damaged or cut short: it ends at {end_s:.1f} s of {promised_s:.1f} s")
-        return count, np.sort(times)
+        can_skip = has_h264_b_frames and index.is_stamped_as_shown
+        self._decoder = Decoder(path, index, threads=threads, can_skip=can_skip)
 
     def frames(self, first: int = 0) -> Generator[Frame, None, None]:
-        with open_container(self.path) as container:
-            stream = container.streams.video[0]
-            stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", self._threads
-            converters = {"gray": VideoReformatter(), "rgb24": VideoReformatter()}
-            start_s = 0.0
-            for index, (time_s, decoded) in enumerate(_with_sorted_times(container.decode(stream))):
-                if decoded.is_corrupt:
-                    raise InputError(f"{self.path}: is damaged at frame {index}")
-                start_s = start_s if index else time_s
-                picture = _DecodedPicture(decoded, self._size, converters)
-                if index >= first:
-                    yield Frame(index, time_s - start_s if self._has_times else index / self.fps, picture)
+        """The frames from index `first` on, exactly as reading from the start gives them."""
+        indices = range(max(first, 0), self.frame_count)
+        return self._read(indices, indices)
+
+    def frames_at(self, indices: Iterable[int]) -> Generator[Frame, None, None]:
+        """The frames with these indices, in rising order. It seeks wherever that saves decoding."""
+        rising = existing(indices, self.frame_count)
+        return self._read(rising, set(rising))
+
+    def _read(self, rising: Sequence[int], wanted: Container[int]) -> Generator[Frame, None, None]:
+        converter = Converter()
+        decoded = None
+        with ExitStack() as reading:
+            for index in rising:
+                if decoded is None or self._pays_to_seek(decoded.frame, index):
+                    reading.close()
+                    run = reading.enter_context(closing(self._decoder.pictures(index, wanted)))
+                    decoded = next(run, None)
+                while decoded and decoded.frame < index:
+                    decoded = next(run, None)
+                if decoded is None:
+                    return
+                if decoded.frame == index:
+                    picture = VideoPicture(decoded.pixels, decoded.pixel_aspect, self._screen, converter)
+                    yield Frame(index, float(self.times_s[index]), picture)
+
+    def _pays_to_seek(self, reached: int, index: int) -> bool:
+        worthwhile = reached + _SEEK_COST_FRAMES
+        return index > worthwhile and self._decoder.keyframe_before(index) > worthwhile
 
 
-def _usual_rate(times: np.ndarray) -> float:
-    """The rate between dropped frames. The mean evens out timestamps that were rounded to milliseconds."""
-    steps = np.diff(np.unique(times))
-    if not len(steps):
+def player_offset_s(path: Path) -> float:
+    """The time in seconds at which a player, or ELAN, shows a video file's frame 0.
+
+    Our own times count from frame 0. A player's count from the start of the file, where the sound may come first.
+
+    Args:
+        path: A video file.
+    """
+    with open_video(path) as (container, stream):
+        clock_start_s = max(container.start_time or 0, 0) / av.time_base
+        index = index_frames(path, container, stream)
+    if index.stamps_s is None:
         return 0.0
-    usual = np.quantile(steps, 0.25, method="lower")
-    return round(1 / float(steps[np.abs(steps / usual - 1) < 0.4].mean()), 3)
-
-
-def _with_sorted_times(frames: Iterable[av.VideoFrame]) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Decoders give pictures in the order shown, but some containers stamp them in the order stored."""
-    times: list[float] = []
-    waiting: deque[av.VideoFrame] = deque()
-    for frame in frames:
-        heapq.heappush(times, frame.time or 0.0)
-        waiting.append(frame)
-        if len(waiting) > _REORDER_DEPTH:
-            yield heapq.heappop(times), waiting.popleft()
-    yield from zip(sorted(times), waiting, strict=True)
-
-
-class _DecodedPicture:
-    def __init__(self, frame: av.VideoFrame, size: tuple[int, int], converters: dict[str, VideoReformatter]) -> None:
-        self._frame, self._size, self._converters = frame, size, converters
-
-    def _upright(self, layout: str) -> np.ndarray:
-        frame = self._frame
-        if layout == "gray" and frame.format.name in _PLANAR_LUMA and (frame.width, frame.height) == self._size:
-            # The decoder's own plane: converting a 1080p frame would cost more than its optical flow.
-            luma = frame.planes[0]
-            pixels = np.ndarray((frame.height, frame.width), np.uint8, memoryview(luma), strides=(luma.line_size, 1))
-        else:
-            pixels = self._converters[layout].reformat(frame, *self._size, layout, threads=1).to_ndarray()
-        return np.rot90(pixels, round(frame.rotation / 90))
-
-    def grey(self) -> np.ndarray:
-        return self._upright("gray")
-
-    def rgb(self) -> np.ndarray:
-        return self._upright("rgb24")
+    return max(0.0, round(float(index.stamps_s[0]) - clock_start_s, 4))

@@ -1,0 +1,149 @@
+"""Which packet of a video holds which frame, and when that frame was taken."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from torchmes.errors import InputError
+from torchmes.io import clock
+from torchmes.io.container import open_video
+from torchmes.io.packets import Packets, list_packets
+
+NO_FRAME = -1
+_TRIAL_PACKETS = 4  # enough to meet a second field, a hidden picture or a B-frame that lacks its past
+_JOIN_REACH = 3  # FFmpeg marks a break in MPEG-TS up to this many packets early
+
+
+@dataclass(frozen=True)
+class FrameIndex:
+    """A video's frames are the pictures that decode, numbered in the order in which they are shown."""
+
+    packets: Packets
+    frame_of: np.ndarray
+    """`(P,)`: each packet's frame, or `NO_FRAME`. Where B-frames are stamped in stored order, as in AVI, it may be a
+    neighbour's."""
+    is_usable: np.ndarray
+    """`(P,)`: whether to give the packet to the decoder. One that needs packets which were cut off is not."""
+    fresh_starts: frozenset[int]
+    """The packets before which the decoder must forget what it has seen, as another recording starts."""
+    stamps_s: np.ndarray | None
+    """`(T,)`: each frame's timestamp on one rising clock, or None if the file has none."""
+
+    @property
+    def frame_count(self) -> int:
+        """The number of frames."""
+        return int(self.frame_of.max(initial=NO_FRAME)) + 1
+
+    @property
+    def is_stamped_as_shown(self) -> bool:
+        """Whether the stamps order the pictures otherwise than they are stored, so that they tell B-frames' places."""
+        return bool((np.diff(self.frame_of[self.frame_of != NO_FRAME]) < 0).any())
+
+
+def index_frames(path: Path, container: InputContainer, stream: av.VideoStream) -> FrameIndex:
+    """Number a video's frames. At most its first few packets are decoded, unless some of those hold no frame.
+
+    Args:
+        path: The video file.
+        container: The file, just opened.
+        stream: Its video stream.
+
+    Raises:
+        InputError: If bytes are missing from it, other than where recordings were joined.
+    """
+    packets = list_packets(path, container, stream)
+    restarts = clock.restarts(packets.stamps_s, packets.is_key)
+    is_usable = np.ones(len(packets), bool)
+    start = int(packets.is_key.argmax()) if len(packets) else 0
+    is_usable[:start] = False
+    fresh_starts = set()
+    for cut in _cuts(path, packets, restarts, start):
+        key = cut + int(np.append(packets.is_key[cut:], True).argmax())
+        is_usable[cut - 1 : key] = False  # the packet before a cut may lack its end
+        is_usable[_leading(packets, key)] = False
+        fresh_starts.add(key)
+
+    is_frame = is_usable & ~packets.is_hidden
+    is_one_picture_each = "mp4" in container.format.name  # as the MP4 and QuickTime formats demand
+    if is_frame.any() and (not is_one_picture_each or is_frame[_leading(packets, start)].any()):
+        _leave_out_pictureless(path, packets, start, is_usable, is_frame)
+    frame_of, stamps_s = _numbered(packets, is_frame, restarts)
+    return FrameIndex(packets, frame_of, is_usable, frozenset(fresh_starts), stamps_s)
+
+
+def _cuts(path: Path, packets: Packets, restarts: list[int], start: int) -> set[int]:
+    """The packets at which a joined recording starts without a keyframe."""
+    cuts = set()
+    for broken in np.flatnonzero(packets.is_broken & ~packets.is_hidden).tolist():
+        after = range(broken + 1, broken + 1 + _JOIN_REACH)
+        joins = [restart for restart in restarts if restart == broken or restart in after]
+        if joins:
+            cuts |= {join for join in joins if not packets.is_key[join]}
+        elif broken >= start and not packets.is_key[after.start : after.stop].any():
+            raise InputError(f"{path}: is damaged or cut short near frame {broken}")
+    return cuts
+
+
+def _leading(packets: Packets, key: int) -> np.ndarray:
+    """The packets that are stored after a keyframe and shown before it. They may refer to what came before it."""
+    following = np.arange(key + 1, min(key + clock.REORDER_DEPTH, len(packets)))
+    return following[packets.stamps_s[following] < packets.stamps_s[key]] if len(following) else following
+
+
+def _leave_out_pictureless(
+    path: Path, packets: Packets, start: int, is_usable: np.ndarray, is_frame: np.ndarray
+) -> None:
+    """Clear, in both masks, the leading packets that do not decode, and in `is_frame` all that give no picture."""
+    leading = _leading(packets, start)
+    stop = start + len(leading) + _TRIAL_PACKETS
+    gives_picture = _try_decoding(path, is_usable[:stop], leading)
+    lost = leading[~gives_picture[leading] & is_frame[leading]]
+    is_usable[lost] = is_frame[lost] = False
+    if (is_frame[:stop] & ~gives_picture).any():
+        # As in interlaced H.264 with a packet for each field. Only decoding all of it tells which packets count.
+        is_frame &= _try_decoding(path, is_usable, leading)
+
+
+def _try_decoding(path: Path, is_usable: np.ndarray, leading: np.ndarray) -> np.ndarray:
+    """Whether each of the first `len(is_usable)` packets gives a picture. Only `leading` ones may fail."""
+    gives_picture = np.zeros(len(is_usable), bool)
+
+    def note(pictures: list[av.VideoFrame]) -> None:
+        for picture in pictures:
+            if picture.pts is not None:
+                gives_picture[picture.pts] = not (picture.is_corrupt and picture.pts in leading)
+
+    with open_video(path) as (container, stream):
+        stream.codec_context.thread_count = 1  # so that an error comes from the packet that caused it
+        filled = (packet for packet in container.demux(stream) if packet.size)
+        for number, packet in zip(range(len(is_usable)), filled, strict=False):
+            packet.pts = number
+            try:
+                note(stream.decode(packet) if is_usable[number] else [])
+            except av.InvalidDataError:
+                if number not in leading:
+                    raise
+        note(stream.decode())
+    return gives_picture
+
+
+def _numbered(packets: Packets, is_frame: np.ndarray, restarts: list[int]) -> tuple[np.ndarray, np.ndarray | None]:
+    """`FrameIndex.frame_of` and `FrameIndex.stamps_s`."""
+    frame_of = np.full(len(packets), NO_FRAME)
+    if not is_frame.any() or np.isnan(packets.stamps_s[is_frame]).any():
+        frame_of[is_frame] = np.arange(is_frame.sum())
+        return frame_of, None
+    shown, parts_s = [], []
+    for start, stop in pairwise([0, *restarts, len(packets)]):
+        part = start + np.flatnonzero(is_frame[start:stop])
+        if len(part):
+            stamps_s = clock.without_strays(packets.stamps_s[part])
+            order = stamps_s.argsort(kind="stable")
+            shown.append(part[order])
+            parts_s.append(stamps_s[order])
+    frame_of[np.concatenate(shown)] = np.arange(is_frame.sum())
+    return frame_of, clock.joined(parts_s)
