@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Container, Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 
@@ -33,7 +32,7 @@ class Decoded:
     frame: int
     packet: int
     pixels: av.VideoFrame
-    pixel_aspect: Fraction
+    pixel_aspect: float
     """A pixel's width over its height."""
 
 
@@ -120,14 +119,14 @@ class Decoder:
         wanted: Container[int] | None,
     ) -> Iterator[Decoded]:
         index, context = self._index, stream.codec_context
-        aspects: dict[tuple[int, int], Fraction] = {}
+        aspects: dict[tuple[int, int], float] = {}
 
         def decoded(packet: av.Packet | None) -> Iterator[Decoded]:
             for pixels in stream.decode(packet):
                 if pixels.pts is not None and (frame := int(index.frame_of[pixels.pts])) != NO_FRAME:
                     # The decoder runs ahead of its pictures, so it is asked once, at the first of each size.
                     if (size := (pixels.width, pixels.height)) not in aspects:
-                        aspects[size] = Fraction(context.sample_aspect_ratio or 1)
+                        aspects[size] = float(context.sample_aspect_ratio or 1)
                     yield Decoded(frame, pixels.pts, pixels, aspects[size])
 
         number = -1

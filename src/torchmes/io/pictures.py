@@ -1,7 +1,6 @@
 """A decoded picture as a player shows it: upright, with square pixels, and in the video's first size."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 
 import av
@@ -21,7 +20,7 @@ class Screen:
 
     stored_size: tuple[int, int]
     """The width and height in which the video starts."""
-    pixel_aspect: Fraction
+    pixel_aspect: float
     """The width of those pixels over their height."""
 
     @cached_property
@@ -30,7 +29,7 @@ class Screen:
         width, height = self.stored_size
         return round(width * self.pixel_aspect), height
 
-    def fitted(self, stored_size: tuple[int, int], pixel_aspect: Fraction) -> tuple[int, int]:
+    def fitted(self, stored_size: tuple[int, int], pixel_aspect: float) -> tuple[int, int]:
         """The largest size on this screen that keeps the shape of a picture with the given size and pixels."""
         if stored_size == self.stored_size:
             return self.size
@@ -51,7 +50,7 @@ class VideoPicture:
         converter: Shared by a video's pictures, as it is slow to set up.
     """
 
-    def __init__(self, pixels: av.VideoFrame, pixel_aspect: Fraction, screen: Screen, converter: Converter) -> None:
+    def __init__(self, pixels: av.VideoFrame, pixel_aspect: float, screen: Screen, converter: Converter) -> None:
         self._pixels, self._screen, self._converter = pixels, screen, converter
         self._size = screen.fitted((pixels.width, pixels.height), pixel_aspect)
 
@@ -97,7 +96,7 @@ class _Orientation:
 
 def _orientation(pixels: av.VideoFrame) -> _Orientation:
     # `pixels.side_data` would tie the frame into a reference cycle, and so keep its memory.
-    matrix = SideDataContainer(pixels).get(Type.DISPLAYMATRIX)
+    matrix = SideDataContainer(pixels).get(Type.DISPLAYMATRIX)  # type: ignore[call-arg]
     if matrix is None:
         return _Orientation()
     # The stored point (x, y) is shown at (a x + c y, b x + d y).

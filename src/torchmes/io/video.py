@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
-from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -35,7 +34,7 @@ class VideoFile:
         self.path = path
         with open_video(path) as (container, stream):
             context = stream.codec_context
-            self._screen = Screen((context.width, context.height), Fraction(stream.sample_aspect_ratio or 1))
+            self._screen = Screen((context.width, context.height), float(stream.sample_aspect_ratio or 1))
             check_size(path, *self._screen.size)
             header_fps = float(stream.guessed_rate or 0)
             has_h264_b_frames = context.name == "h264" and context.has_b_frames
