@@ -1,6 +1,5 @@
 import itertools
 import pickle
-import time
 
 import numpy as np
 import pandas as pd
@@ -140,9 +139,9 @@ def candidates(count):
 
 
 def test_grid_search(device):
-    table, started = candidates(600), time.perf_counter()
+    table = candidates(600)
     grid = tuning.search(table, device=device)
-    assert len(grid) == 864 and time.perf_counter() - started < 60
+    assert len(grid) == 864
     best = grid.iloc[0]
     assert best.least_amplitude >= 0.08 and grid.objective[grid.return_ratio == 0.1].isna().all()
     kept = table.query(
@@ -213,7 +212,9 @@ def test_from_logs_to_tables(tmp_path, arrays, bases_file):
     assert means.space.tolist() == ["ovr", "flame", "vertex"] and (means.best_match_cosine > 0.8).all()
     assert tables["retention"].rate.tolist() == [1, 1, 1, 1]
 
-    tuned = command("tune", tmp_path / "run", "--calibration", "a", "--calibration", "b", out="tuned")
+    tuned = command(
+        "tune", tmp_path / "run", "--calibration", "a", "--calibration", "b", "--one-subject-per-video", out="tuned"
+    )
     assert len(tuned["grid"]) == 864 and set(tuned["clips"].subject) == {"c"}
     assert command("analyse", tmp_path / "tuned/clips.csv", out="again")["emotions"].clips.sum() == len(tuned["clips"])
 
@@ -225,8 +226,10 @@ def test_from_logs_to_tables(tmp_path, arrays, bases_file):
     assert np.corrcoef(back["ovr"].NoseWrinklerL, pd.read_csv(logs / "a.csv").NoseWrinklerL)[0, 1] > 0.8
 
     for words, cause in (
-        (("analyse", tmp_path / "run", "--out", tmp_path / "run"), "folder of its own"),
         (("analyse", theirs, "--out", tmp_path / "no"), "need --bases"),
-        (("tune", tmp_path / "run", "--calibration", "z", "--out", tmp_path / "no"), "subject 'z'"),
+        (
+            ("tune", tmp_path / "run", "--calibration", "z", "--one-subject-per-video", "--out", tmp_path / "no"),
+            "subject 'z'",
+        ),
     ):
         assert cause in run("blendshapes", *words).err

@@ -5,13 +5,17 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+import pytest
+import torch
 from safetensors.torch import load_file
 
 import torchmes
 from torchmes.face.regions import MOVING, REGION_NAMES
+from torchmes.functional import pca_intensity
 from torchmes.intensity.action_units import phase_curve
 from torchmes.intensity.events import event_intensities, motion_intensity
 from torchmes.intensity.scripted import movement, neutral_face, scripted
+from torchmes.io.landmarks import read_landmarks
 from torchmes.report.intensity_events import event_figures
 
 from tests.support import CLIP, run
@@ -118,3 +122,49 @@ def test_intensity_beside_spotting(clip, store):
     truth = [sum(act.strength(at) / act.amplitude_pd for act in CLIP.expressions) for at in time_s]
     assert np.corrcoef(curve, truth)[0, 1] > 0.97
     assert motion_intensity(motion, events.of("another")).tolist() == [0] * len(motion)
+
+
+def test_a_users_table_in_the_way_is_kept(tmp_path):
+    np.save(tmp_path / "a.npy", scripted(1)[0].points)
+    (out := tmp_path / "out").mkdir()
+    (out / "weights.csv").write_text("subject,kg\n")
+    (out / "scores.csv").write_text("mine")
+    done = run("intensity", tmp_path / "a.npy", "--out", out)
+    (kept,) = out.glob("*.edited-*")
+    assert done.status == 0 and kept.read_text() == "subject,kg\n" and kept.name in done.err
+    assert len(pd.read_csv(out / "weights.csv")) == 68 and (out / "scores.csv").read_text() == "mine"
+
+
+def test_results_beside_the_inputs_are_not_read_again(tmp_path):
+    np.save(tmp_path / "a.npy", scripted(1)[0].points)
+    for _ in range(2):
+        done = run("intensity", tmp_path, "--truth", "triangle", "--align", "--out", tmp_path)
+        assert done.status == 0 and pd.read_csv(tmp_path / "sequences.csv").video.tolist() == ["a"], done.err
+    assert not list(tmp_path.glob("*.edited-*"))
+    assert all(tmp_path.name not in path.read_text() for path in tmp_path.rglob("*.svg"))
+
+
+@pytest.mark.parametrize(("name", "option"), [("intensity.csv", "--approximation"), ("scores.csv", "--truth")])
+def test_an_input_is_never_replaced(tmp_path, name, option):
+    np.save(tmp_path / "a.npy", scripted(1)[0].points)
+    (tmp_path / name).write_text(text := "video,frame,intensity\na,0,0\na,40,1\na,70,0\n")
+    done = run("intensity", tmp_path, option, tmp_path / name, "--out", tmp_path)
+    assert done.status == 1 and "is an input" in done.err and (tmp_path / name).read_text() == text
+    assert {path.name for path in tmp_path.iterdir()} == {"a.npy", name}
+
+
+def test_names_match_however_they_are_encoded(tmp_path):
+    zoe = "Zo\N{LATIN SMALL LETTER E WITH DIAERESIS}"
+    (inputs := tmp_path / "in").mkdir()
+    for stem, one in zip(("Zoe\N{COMBINING DIAERESIS}", "Bo "), scripted(2), strict=True):
+        np.save(inputs / f"{stem}.npy", one.points)
+    (tmp_path / "emotions.csv").write_text(f"video,emotion\n{zoe},joy\nBo,fear\n", "utf-8")
+    assert run("intensity", inputs, "--emotions", tmp_path / "emotions.csv", "--out", tmp_path / "out").status == 0
+    assert pd.read_csv(tmp_path / "out/clusters.csv").to_numpy().tolist() == [["Bo", "fear", 1], [zoe, "joy", 1]]
+
+
+def test_the_public_function_gives_the_commands_curve(data, tmp_path):
+    path = data / "landmarks/openface_long.csv"
+    assert run("intensity", path, "--fps", 30, "--no-plots", "--device", "cpu", "--out", tmp_path).status == 0
+    curve = pca_intensity(torch.from_numpy(read_landmarks(path, depth=True).points), rate_hz=30)
+    np.testing.assert_allclose(curve, pd.read_csv(tmp_path / "intensity.csv").intensity, atol=1e-4)

@@ -1,3 +1,5 @@
+"""`torchmes blendshapes` and its subcommands."""
+
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +10,7 @@ from typer import Argument, Option
 from torchmes.cli import options
 from torchmes.cli.console import finish, printable, progress_bar, show_results, show_table
 from torchmes.errors import SettingsError
+from torchmes.run_log import RunLog
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +22,8 @@ _ROWS_SHOWN, _COLUMNS_SHOWN = 30, 10
 
 
 class Export(StrEnum):
+    """The formats that `spot` can also write."""
+
     elan = "elan"
     curves = "curves"
     megc = "megc"
@@ -26,6 +31,8 @@ class Export(StrEnum):
 
 
 class Space(StrEnum):
+    """What `translate` can give: a headset's channels, or FLAME's values."""
+
     ovr = "ovr"
     flame = "flame"
 
@@ -56,6 +63,7 @@ def spot(
         Path | None, Option(metavar="FILE", help="A table of time_s and emotion; turns the FACS gate on.")
     ] = None,
     labels: options.Labels = None,
+    subjects: options.Subjects = None,
     report: Annotated[bool, Option("--report/--no-report", help="Write report.html.")] = True,
     export: Annotated[list[Export] | None, Option(help="Also write this format. Repeatable.")] = None,
     preset: Annotated[str | None, Option(metavar="NAME", help="default or paper.")] = None,
@@ -77,7 +85,7 @@ def spot(
     if neutral and neutral_s:
         raise SettingsError("give --neutral or --neutral-s, not both")
     rules = load_rules(preset, config, options.parse_changes(changes))
-    corpus = find_logs(logs, fps=fps, labels=labels, besides=(neutral, stimuli))
+    corpus = find_logs(logs, fps=fps, labels=labels, subjects=subjects, besides=(neutral, stimuli))
     with progress_bar(len(corpus.recordings)) as progress:
         results = spot_logs(
             corpus,
@@ -109,8 +117,9 @@ def analyse(
     """
     from torchmes.runs import blendshape_analysis
 
-    tables = blendshape_analysis.analyse(source, reference=reference, bases=_bases(bases, device))
-    _finish(out, "analyse", tables, source=source, reference=reference, bases=bases)
+    log = RunLog()
+    tables = blendshape_analysis.analyse(source, log, reference=reference, bases=_bases(bases, device))
+    _finish(out, "analyse", tables, {"source": source, "reference": reference, "bases": bases}, log)
 
 
 @app.command()
@@ -118,6 +127,7 @@ def tune(
     source: Source,
     out: options.Out,
     calibration: Annotated[list[str], Option(metavar="SUBJECT", help="A subject to search on. Repeatable.")],
+    one_subject_per_video: options.OnePerVideo = False,
     reference: Reference = None,
     bases: BasesFile = None,
     device: options.Device = "auto",
@@ -130,12 +140,23 @@ def tune(
     from torchmes.devices import devices
     from torchmes.runs import blendshape_analysis
 
-    given = {"source": source, "calibration": calibration, "reference": reference, "bases": bases}
     tables = blendshape_analysis.tune(
-        source, calibration, reference=reference, bases=_bases(bases, device), device=devices(device)[0]
+        source,
+        calibration,
+        one_subject_per_video=one_subject_per_video,
+        reference=reference,
+        bases=_bases(bases, device),
+        device=devices(device)[0],
     )
     show_table(tables["grid"][:5].round(3), f"The best filters; the first keeps {len(tables['clips'])} other clip(s)")
-    _finish(out, "tune", tables, **given)
+    given = {
+        "source": source,
+        "calibration": calibration,
+        "one_subject_per_video": one_subject_per_video,
+        "reference": reference,
+        "bases": bases,
+    }
+    _finish(out, "tune", tables, given, RunLog())
 
 
 @app.command()
@@ -157,13 +178,12 @@ def translate(
     """
     from torchmes.blendshapes.flame import Bases
     from torchmes.devices import devices
-    from torchmes.limits import checked_fps
-    from torchmes.runs.blendshape_analysis import flame_to_ovr, ovr_to_flame
+    from torchmes.runs.blendshape_translation import flame_to_ovr, ovr_to_flame
 
-    checked_fps(fps)
     direction = flame_to_ovr if to == Space.ovr else ovr_to_flame
     tables = direction(frames, Bases.read(bases, devices(device)[0]), neutral=neutral, fps=fps)
-    _finish(out, "translate", tables, frames=frames, to=to, bases=bases, neutral=neutral, fps=fps)
+    given = {"frames": frames, "to": to, "bases": bases, "neutral": neutral, "fps": fps}
+    _finish(out, "translate", tables, given, RunLog())
 
 
 @app.command()
@@ -178,7 +198,7 @@ def hit_rates(
     """
     from torchmes.blendshapes import summaries
 
-    _finish(out, "hit-rates", {"hit_rates": summaries.hit_rates(ratings)}, ratings=ratings)
+    _finish(out, "hit-rates", {"hit_rates": summaries.hit_rates(ratings)}, {"ratings": ratings}, RunLog())
 
 
 def _bases(path: Path | None, device: str) -> "Bases | None":
@@ -189,10 +209,11 @@ def _bases(path: Path | None, device: str) -> "Bases | None":
     return Bases.read(path, chosen) if path else None
 
 
-def _finish(out: Path, command: str, tables: "dict[str, pd.DataFrame]", **given: object) -> None:
+def _finish(out: Path, command: str, tables: "dict[str, pd.DataFrame]", given: dict[str, object], log: RunLog) -> None:
+    """Write the `tables`, print the small ones, and exit with the log's status."""
     from torchmes.runs.blendshape_analysis import write_tables
 
-    log = write_tables(out, command, tables, **given)
+    write_tables(out, command, tables, given, log)
     for name, table in tables.items():
         if 0 < len(table) <= _ROWS_SHOWN and table.shape[1] <= _COLUMNS_SHOWN:
             show_table(table.round(4), name.replace("_", " ").capitalize())

@@ -1,3 +1,5 @@
+"""`torchmes intensity`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +23,7 @@ def intensity(
     inputs: Inputs,
     out: options.Out,
     fps: Annotated[float | None, Option(metavar="N", help="The frame rate; it overrides a file's own.")] = None,
-    face: Annotated[int | None, Option(metavar="N", min=1, help="In a video, the N-th face from the left.")] = None,
+    face: Annotated[int | None, Option(metavar="N", min=1, help="Follow the N-th face from the left.")] = None,
     flat: Annotated[bool, Option("--2d", help="Use 2D points even where there is depth.")] = False,
     approximation: Annotated[
         Path | None, Option(metavar="FILE", help="The expected course, in place of the box: video,frame,intensity.")
@@ -53,22 +55,35 @@ def intensity(
     """
     from torchmes.config import load
     from torchmes.intensity import IntensitySettings
-    from torchmes.runs.intensity import Request, run_intensity
+    from torchmes.runs.intensity.request import Request
+    from torchmes.runs.intensity.run import PLOTS_FOLDER, run_intensity
 
     settings = load(IntensitySettings(), config, options.parse_changes(changes))
     request = Request(
-        fps, face, flat, approximation, neutral, truth, align, cluster, emotions, action_units, plots, weights
+        fps=fps,
+        face=face,
+        flat=flat,
+        approximation=approximation,
+        neutral=neutral,
+        truth=truth,
+        align=align,
+        cluster=cluster,
+        emotions=emotions,
+        action_units=action_units,
+        plots=plots,
+        weights=weights,
     )
     # A folder's sequences are not counted yet, so the bar shows shares of the whole run.
     with progress_bar(len(inputs)) as advance:
         run = run_intensity(
             inputs, out, settings, request, device=device, progress=lambda name, part: advance(name, part * len(inputs))
         )
-    if run.takes:
-        if len(run.takes) <= _SEQUENCES_SHOWN:
-            show_table(run.tables["sequences"])
+    if run.written:
+        if len(run.sequences) <= _SEQUENCES_SHOWN:
+            show_table(run.sequences)
         for title, table in run.summaries.items():
             show_table(table, title)
-        written = sorted({"plots/" if name.startswith("plots/") else name for name in run.files})
-        print(f"\n{len(run.takes)} sequence(s). Wrote {', '.join(written)} in {printable(out)}")
+        plots_folder = f"{PLOTS_FOLDER}/"
+        names = {plots_folder if name.startswith(plots_folder) else name for name in run.written}
+        print(f"\n{len(run.sequences)} sequence(s). Wrote {', '.join(sorted(names))} in {printable(out)}")
     finish(run.log)
