@@ -1,25 +1,31 @@
 """Small videos that the tests of reading make."""
 
+from contextlib import closing
 from fractions import Fraction
+from itertools import islice
 
 import av
 import cv2
 import numpy as np
 
 SIZE = (96, 64)
+CLOSED_GOP = {"x264-params": "keyint=12:scenecut=0:bframes=3:b-adapt=0"}
+OPEN_GOP = {"x264-params": "keyint=12:scenecut=0:bframes=4:b-adapt=0:open-gop=1"}
 _TEXTURE = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (64, 512, 3), np.uint8), (0, 0), 1.5)
 
 
 def moving_picture(index):
-    """A sliding texture, which makes encoders use B-frames, under a bar whose grey tells the index."""
+    """A sliding texture, which makes encoders use B-frames, under a bar that spells the index in binary."""
     picture = np.roll(_TEXTURE, -index, axis=1)[:, : SIZE[0]].copy()
-    picture[:16] = 20 + 2 * (index % 100)
+    bits = (index >> np.arange(8)) & 1
+    picture[:16] = np.repeat(100 + 50 * bits, 12)[:, None]
     return picture
 
 
 def shown_index(frame):
     """The index that a frame of `moving_picture`s shows."""
-    return round((frame.picture.rgb()[4:12, 32:64].mean() - 19) / 2)
+    bits = frame.picture.rgb()[4:12].reshape(8, 8, 12, 3).mean((0, 2, 3)) > 125
+    return int(bits @ 2 ** np.arange(8))
 
 
 def encode(
@@ -70,3 +76,21 @@ def plainly_decoded(path):
     with av.open(path) as container:
         container.streams.video[0].codec_context.thread_count = 1
         return [frame.to_ndarray(format="rgb24", threads=1) for frame in container.decode(video=0)]
+
+
+def content(frames):
+    return [(frame.index, frame.time_s, frame.picture.grey().tobytes()) for frame in frames]
+
+
+def check_seeking(source, *, firsts, sets=3):
+    """Seeking to each of `firsts`, and to random sets of frames, gives what reading from the start gives."""
+    whole = content(source.frames())
+    assert [index for index, _, _ in whole] == list(range(source.frame_count))
+    assert [time_s for _, time_s, _ in whole] == source.times_s.tolist()
+    for first in firsts:
+        with closing(source.frames(first)) as frames:
+            assert content(islice(frames, 6)) == whole[first : first + 6], first
+    random = np.random.default_rng(0)
+    for _ in range(sets):
+        indices = random.integers(-2, source.frame_count + 2, random.integers(1, 8))
+        assert content(source.frames_at(indices)) == [frame for frame in whole if frame[0] in indices], indices

@@ -1,6 +1,4 @@
 import pickle
-from contextlib import closing
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -10,26 +8,24 @@ from torchmes.io import decoding
 from torchmes.io.memory import MemoryFrames
 from torchmes.io.sources import open_source
 
-from tests.io.clips import encode, moving_picture, plainly_decoded, remux
+from tests.io.clips import CLOSED_GOP, OPEN_GOP, check_seeking, encode, moving_picture, plainly_decoded, remux
 
 COUNT = 70
-CLOSED = {"x264-params": "keyint=12:scenecut=0:bframes=3:b-adapt=0"}
-OPEN = {"x264-params": "keyint=12:scenecut=0:bframes=4:b-adapt=0:open-gop=1"}
 MPEG = {"g": "12", "bf": "2"}
 UNEVEN = np.cumsum(np.random.default_rng(1).choice([1, 1, 1, 2, 5], COUNT)).tolist()
 KINDS = {
-    "closed.mp4": {"options": CLOSED},
-    "open.mp4": {"options": OPEN},
-    "fragments.mp4": {"options": OPEN, "muxing": {"movflags": "frag_keyframe+empty_moov"}},
-    "uneven.mp4": {"options": OPEN, "stamps": UNEVEN},
-    "uneven.mkv": {"options": OPEN, "stamps": UNEVEN},
-    "no_index.mkv": {"options": CLOSED, "muxing": {"live": "1"}},
-    "open.ts": {"options": OPEN},
-    "closed.avi": {"options": CLOSED},
-    "open.avi": {"options": OPEN},
+    "closed.mp4": {"options": CLOSED_GOP},
+    "open.mp4": {"options": OPEN_GOP},
+    "fragments.mp4": {"options": OPEN_GOP, "muxing": {"movflags": "frag_keyframe+empty_moov"}},
+    "uneven.mp4": {"options": OPEN_GOP, "stamps": UNEVEN},
+    "uneven.mkv": {"options": OPEN_GOP, "stamps": UNEVEN},
+    "no_index.mkv": {"options": CLOSED_GOP, "muxing": {"live": "1"}},
+    "open.ts": {"options": OPEN_GOP},
+    "closed.avi": {"options": CLOSED_GOP},
+    "open.avi": {"options": OPEN_GOP},
     "deep.avi": {"options": {"x264-params": "keyint=30:scenecut=0:bframes=16:b-adapt=0:open-gop=1"}},
-    "bare.h264": {"options": OPEN},
-    "closed.flv": {"options": CLOSED},
+    "bare.h264": {"options": OPEN_GOP},
+    "closed.flv": {"options": CLOSED_GOP},
     "no_keyframes.mp4": {"options": {"x264-params": "keyint=12:intra-refresh=1:bframes=0"}},
     "hevc.mov": {"codec": "libx265", "options": {"x265-params": "keyint=12:open-gop=1", "preset": "ultrafast"}},
     "hevc.ts": {"codec": "libx265", "options": {"x265-params": "keyint=12:open-gop=1", "preset": "ultrafast"}},
@@ -42,23 +38,6 @@ KINDS = {
 }
 
 
-def content(frames):
-    return [(frame.index, frame.time_s, frame.picture.grey().tobytes()) for frame in frames]
-
-
-def check_seeking(source, *, firsts, sets=3):
-    whole = content(source.frames())
-    assert [index for index, _, _ in whole] == list(range(source.frame_count))
-    assert [time_s for _, time_s, _ in whole] == source.times_s.tolist()
-    for first in firsts:
-        with closing(source.frames(first)) as frames:
-            assert content(islice(frames, 6)) == whole[first : first + 6], first
-    random = np.random.default_rng(0)
-    for _ in range(sets):
-        indices = random.integers(-2, source.frame_count + 2, random.integers(1, 8))
-        assert content(source.frames_at(indices)) == [frame for frame in whole if frame[0] in indices], indices
-
-
 @pytest.mark.parametrize("name", KINDS)
 def test_seeking_gives_what_reading_from_the_start_gives(tmp_path, name):
     path = encode(tmp_path / name, **{"stamps": range(COUNT), **KINDS[name]})
@@ -69,7 +48,7 @@ def test_seeking_gives_what_reading_from_the_start_gives(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["open.mp4", "open.avi"])
 def test_seeking_on_threads_and_after_pickling(tmp_path, name):
-    source = open_source(encode(tmp_path / name, stamps=range(COUNT), options=OPEN), threads=3)
+    source = open_source(encode(tmp_path / name, stamps=range(COUNT), options=OPEN_GOP), threads=3)
     check_seeking(pickle.loads(pickle.dumps(source)), firsts=range(22, 30))
 
 
@@ -79,7 +58,7 @@ def test_an_edit_that_hides_the_first_frames(tmp_path):
             packet.pts, packet.dts = packet.pts - 5 * 512, packet.dts - 5 * 512
         return packets
 
-    whole = encode(tmp_path / "a.mp4", options=CLOSED)
+    whole = encode(tmp_path / "a.mp4", options=CLOSED_GOP)
     source = open_source(remux(whole, tmp_path / "b.mp4", earlier))
     assert np.array_equal([frame.picture.rgb() for frame in source.frames()], plainly_decoded(whole)[5:])
     check_seeking(source, firsts=range(12))
@@ -112,7 +91,7 @@ def test_seeking_in_real_files(data):
 
 
 def test_a_file_that_is_replaced_while_open(tmp_path):
-    source = open_source(encode(tmp_path / "a.mp4", options=CLOSED))
+    source = open_source(encode(tmp_path / "a.mp4", options=CLOSED_GOP))
     encode(tmp_path / "a.mp4", stamps=range(20))
     with pytest.raises(InputError, match="changed while it was being read"):
         list(source.frames(30))

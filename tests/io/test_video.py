@@ -1,9 +1,8 @@
 import contextlib
-from fractions import Fraction
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -15,6 +14,8 @@ from torchmes.io.folder import numbered
 from torchmes.io.sources import open_source
 from torchmes.io.timeline import even_rows
 
+from tests.io import clips
+
 
 def numbered_picture(index):
     picture = np.full((64, 96, 3), 20 + 3 * index, np.uint8)
@@ -22,17 +23,7 @@ def numbered_picture(index):
     return picture
 
 
-def encode(path, *, codec="libx264", layout="yuv420p", fps=30, stamps=range(40), size=(96, 64), muxing=None):
-    with av.open(path, "w", options=muxing) as container:
-        stream = container.add_stream(codec, fps, {"x265-params": "log-level=none"} if codec == "libx265" else {})
-        context = stream.codec_context
-        (context.width, context.height), context.pix_fmt = size, layout
-        for index, stamp in enumerate(stamps):
-            frame = av.VideoFrame.from_ndarray(numbered_picture(index), "rgb24").reformat(*size, layout)
-            frame.pts, frame.time_base = stamp, Fraction(1, fps)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return path
+encode = partial(clips.encode, picture=numbered_picture)
 
 
 def save_frames(folder, names):

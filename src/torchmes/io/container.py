@@ -1,7 +1,9 @@
 """Opening a video file with FFmpeg."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -11,6 +13,7 @@ from av.stream import Disposition
 from torchmes.errors import InputError
 
 _STILL_PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
+_PEEKED_PACKETS = 100  # streams are stored in turns of about a second
 
 
 @contextmanager
@@ -21,9 +24,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         path: A video file. Of several video streams, the first is taken that is no cover picture or thumbnail.
     """
     try:
-        # A playlist under a video's name must not reach the network.
-        options = {"protocol_whitelist": "file"}
-        with av.open(f"file:{path}", container_options=options) as container:
+        with _opened(path) as container:
             yield container, _video_stream(container, path)
     except av.FFmpegError as error:
         cause = "cannot be read" if isinstance(error, PermissionError) else "is damaged or not a video"
@@ -35,5 +36,17 @@ def _video_stream(container: InputContainer, path: Path) -> av.VideoStream:
     moving = [stream for stream in decodable if not stream.disposition & _STILL_PICTURES]
     if not moving:
         raise InputError(f"{path}: holds no video that can be decoded")
-    # Some programs store a cover as an unmarked stream of one frame.
-    return next((stream for stream in moving if stream.frames != 1), moving[0])
+    return moving[0] if len(moving) == 1 else _first_that_moves(moving, path)
+
+
+def _first_that_moves(streams: list[av.VideoStream], path: Path) -> av.VideoStream:
+    """Some programs store a cover as a stream like any other, with one packet."""
+    with _opened(path) as container:
+        packets = (packet for packet in container.demux(container.streams.video) if packet.size)
+        counts = Counter(packet.stream_index for packet in islice(packets, _PEEKED_PACKETS))
+    return next((stream for stream in streams if counts[stream.index] > 1), streams[0])
+
+
+def _opened(path: Path) -> InputContainer:
+    # A playlist under a video's name must not reach the network.
+    return av.open(f"file:{path}", container_options={"protocol_whitelist": "file"})

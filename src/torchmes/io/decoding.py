@@ -139,8 +139,9 @@ class Decoder:
             if number in index.fresh_starts:
                 yield from decoded(None)
                 context.flush_buffers()
-            if wanted is not None:
-                context.skip_frame = "DEFAULT" if frame in wanted else "NONREF"
+            # A decoder that may skip pictures also accepts a packet without one.
+            is_unwanted = index.packets.is_note[number] or (wanted is not None and frame not in wanted)
+            context.skip_frame = "NONREF" if is_unwanted else "DEFAULT"
             packet.pts = number  # the decoder hands it on to the packet's picture
             yield from decoded(packet)
         else:

@@ -11,39 +11,63 @@ import numpy as np
 
 from torchmes.errors import InputError, TooShortError
 from torchmes.io.finder import IMAGE_SUFFIXES, visible_files
-from torchmes.io.frames import MAX_FRAMES, MIN_FPS, Frame, check_limits, check_size, existing, shrunk_window
+from torchmes.io.frames import MAX_FRAMES, MIN_FPS, Frame, WholePicture, check_limits, check_size, existing
+
+_NUMBER = re.compile(r"\d+")
 
 
 def numbered(files: Iterable[Path]) -> dict[int, Path]:
     """Files by frame index, in order. Numbers count from 1, unless there is a file 0.
 
-    Of several numbers in a name, the frame's is the one that tells the files apart in the smallest steps.
+    Args:
+        files: Images that are named alike. Those without a number in their name are left out.
 
     >>> {index: path.name for index, path in numbered([Path("s6_10_v2.jpg"), Path("s6_9_v2.jpg")]).items()}
     {8: 's6_9_v2.jpg', 9: 's6_10_v2.jpg'}
     """
-    found = {path: numbers for path in sorted(files) if (numbers := [int(n) for n in re.findall(r"\d+", path.stem)])}
-    if not found:
+    paths = [path for path in sorted(files) if _NUMBER.search(path.stem)]
+    if not paths:
         return {}
-    forms = {path: re.sub(r"\d+", "0", path.stem.casefold()) for path in found}
-    usual = Counter(forms.values()).most_common(1)[0][0]
-    if odd := next((path for path, form in forms.items() if form != usual), None):
-        raise InputError(f"{odd}: is not named like the other frames; move it out of the folder")
-    columns = list(zip(*found.values(), strict=True))
-    counter = min(reversed(columns), key=lambda numbers: (-len(set(numbers)), max(numbers) - min(numbers)))
+    _check_named_alike(paths)
     by_number: dict[int, Path] = {}
-    for path, number in zip(found, counter, strict=True):
+    for path, number in zip(paths, _frame_numbers(paths), strict=True):
         if (twin := by_number.setdefault(number, path)) != path:
             raise InputError(f"{path.parent}: {twin.name} and {path.name} have the same frame number")
     first = 0 if 0 in by_number else 1
     return {number - first: by_number[number] for number in sorted(by_number)}
 
 
+def _check_named_alike(paths: list[Path]) -> None:
+    forms = [_NUMBER.sub("0", path.stem.casefold()) for path in paths]
+    usual, _ = Counter(forms).most_common(1)[0]
+    for path, form in zip(paths, forms, strict=True):
+        if form != usual:
+            raise InputError(f"{path}: is not named like the other frames; move it out of the folder")
+
+
+def _frame_numbers(paths: list[Path]) -> tuple[int, ...]:
+    """Of several numbers in a name, the frame's is the one that tells the files apart in the smallest steps."""
+
+    def unlikeness(numbers: tuple[int, ...]) -> tuple[int, int]:
+        repeats = len(numbers) - len(set(numbers))
+        return repeats, max(numbers) - min(numbers)
+
+    numbers_by_name = [map(int, _NUMBER.findall(path.stem)) for path in paths]
+    numbers_by_place = list(zip(*numbers_by_name, strict=True))
+    return min(reversed(numbers_by_place), key=unlikeness)  # of equals, the last in the name
+
+
 class FrameFolder:
-    """`fps` is the rate at which the numbers count."""
+    """A `Source` that reads a folder of numbered images.
+
+    Args:
+        path: The folder.
+        fps: The rate at which the numbers count. If only every second number has an image, `self.fps` is half of it.
+    """
 
     def __init__(self, path: Path, *, fps: float | None) -> None:
-        self.path, self._files = path, numbered(visible_files(path, IMAGE_SUFFIXES))
+        self.path = path
+        self._files = numbered(visible_files(path, IMAGE_SUFFIXES))
         if not self._files:
             raise InputError(f"{path}: holds no videos and no numbered images")
         if fps is None:
@@ -51,8 +75,10 @@ class FrameFolder:
         if len(self._files) < 2:
             raise TooShortError(f"{path}: is too short, as it holds 1 frame")
         self._numbers_per_s = fps
-        step = int(np.quantile(np.diff(list(self._files)), 0.25, method="lower"))
-        self.fps, self.frame_count = fps / step, max(self._files) + 1
+        steps = np.diff(list(self._files))
+        step = int(np.quantile(steps, 0.25, method="lower"))  # the usual one, as missing images make longer ones
+        self.fps = fps / step
+        self.frame_count = max(self._files) + 1
         if (step > 1 and self.fps < MIN_FPS) or self.frame_count > MAX_FRAMES:
             numbers = f"its files' numbers rise by {step} to {self.frame_count}"
             raise InputError(f"{path}: {numbers}, so they do not count frames at {fps:g} a second; renumber them")
@@ -75,7 +101,7 @@ class FrameFolder:
 
 
 @dataclass(frozen=True)
-class _ImageFile:
+class _ImageFile(WholePicture):
     path: Path
 
     def _decoded(self, flags: int) -> np.ndarray | None:
@@ -87,13 +113,11 @@ class _ImageFile:
 
     def grey(self) -> np.ndarray | None:
         if (pixels := self._decoded(cv2.IMREAD_GRAYSCALE)) is not None:
-            check_size(self.path, *pixels.shape[::-1])
+            height, width = pixels.shape
+            check_size(self.path, width, height)
         return pixels
 
     def rgb(self) -> np.ndarray:
         if (pixels := self._decoded(cv2.IMREAD_COLOR_RGB)) is None:
             raise InputError(f"{self.path}: changed while it was being read")
         return pixels
-
-    def rgb_window(self, left: int, top: int, width: int, height: int, shrink: int = 1) -> np.ndarray:
-        return shrunk_window(self.rgb(), left, top, width, height, shrink)

@@ -1,5 +1,6 @@
 """Which packet of a video holds which frame, and when that frame was taken."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -60,14 +61,17 @@ def index_frames(path: Path, container: InputContainer, stream: av.VideoStream) 
     is_usable = np.ones(len(packets), bool)
     start = int(packets.is_key.argmax()) if len(packets) else 0
     is_usable[:start] = False
-    fresh_starts = set()
-    for cut in _cuts(path, packets, restarts, start):
-        key = cut + int(np.append(packets.is_key[cut:], True).argmax())
-        is_usable[cut - 1 : key] = False  # the packet before a cut may lack its end
-        is_usable[_leading(packets, key)] = False
-        fresh_starts.add(key)
+    _check_breaks(path, packets, restarts, start)
 
-    is_frame = is_usable & ~packets.is_hidden
+    fresh_starts = set()
+    for restart in restarts:
+        key = restart + int(np.append(packets.is_key[restart:], True).argmax())
+        if _is_cut(path, packets, is_usable, restart, key):
+            is_usable[restart - 1 : key] = False  # the packet before a cut may lack its end
+            is_usable[_leading(packets, key)] = False
+            fresh_starts.add(key)
+
+    is_frame = is_usable & ~packets.is_hidden & ~packets.is_note
     is_one_picture_each = "mp4" in container.format.name  # as the MP4 and QuickTime formats demand
     if is_frame.any() and (not is_one_picture_each or is_frame[_leading(packets, start)].any()):
         _leave_out_pictureless(path, packets, start, is_usable, is_frame)
@@ -75,17 +79,23 @@ def index_frames(path: Path, container: InputContainer, stream: av.VideoStream) 
     return FrameIndex(packets, frame_of, is_usable, frozenset(fresh_starts), stamps_s)
 
 
-def _cuts(path: Path, packets: Packets, restarts: list[int], start: int) -> set[int]:
-    """The packets at which a joined recording starts without a keyframe."""
-    cuts = set()
+def _check_breaks(path: Path, packets: Packets, restarts: list[int], start: int) -> None:
+    """Joining recordings leaves the same mark as losing bytes, but just before a restart or a keyframe."""
     for broken in np.flatnonzero(packets.is_broken & ~packets.is_hidden).tolist():
-        after = range(broken + 1, broken + 1 + _JOIN_REACH)
-        joins = [restart for restart in restarts if restart == broken or restart in after]
-        if joins:
-            cuts |= {join for join in joins if not packets.is_key[join]}
-        elif broken >= start and not packets.is_key[after.start : after.stop].any():
+        stop = broken + 1 + _JOIN_REACH
+        is_join = any(broken <= restart < stop for restart in restarts) or packets.is_key[broken + 1 : stop].any()
+        if broken >= start and not is_join:
             raise InputError(f"{path}: is damaged or cut short near frame {broken}")
-    return cuts
+
+
+def _is_cut(path: Path, packets: Packets, is_usable: np.ndarray, restart: int, key: int) -> bool:
+    """Whether the packets from a `restart` of the clock to the next `key` lack the pictures that they build on."""
+    if key == restart:
+        return False
+    if packets.is_broken[max(restart - _JOIN_REACH, 0) : restart + 1].any():
+        return True
+    gives_picture = _try_decoding(path, packets, is_usable[:key], may_fail=range(key))
+    return not (gives_picture | packets.is_note[:key])[restart - 1 :].all()
 
 
 def _leading(packets: Packets, key: int) -> np.ndarray:
@@ -100,22 +110,22 @@ def _leave_out_pictureless(
     """Clear, in both masks, the leading packets that do not decode, and in `is_frame` all that give no picture."""
     leading = _leading(packets, start)
     stop = start + len(leading) + _TRIAL_PACKETS
-    gives_picture = _try_decoding(path, is_usable[:stop], leading)
+    gives_picture = _try_decoding(path, packets, is_usable[:stop], may_fail=leading)
     lost = leading[~gives_picture[leading] & is_frame[leading]]
     is_usable[lost] = is_frame[lost] = False
     if (is_frame[:stop] & ~gives_picture).any():
         # As in interlaced H.264 with a packet for each field. Only decoding all of it tells which packets count.
-        is_frame &= _try_decoding(path, is_usable, leading)
+        is_frame &= _try_decoding(path, packets, is_usable, may_fail=leading)
 
 
-def _try_decoding(path: Path, is_usable: np.ndarray, leading: np.ndarray) -> np.ndarray:
-    """Whether each of the first `len(is_usable)` packets gives a picture. Only `leading` ones may fail."""
+def _try_decoding(path: Path, packets: Packets, is_usable: np.ndarray, *, may_fail: Container[int]) -> np.ndarray:
+    """Whether each of the first `len(is_usable)` packets gives a picture. Those in `may_fail` may be damaged."""
     gives_picture = np.zeros(len(is_usable), bool)
 
     def note(pictures: list[av.VideoFrame]) -> None:
         for picture in pictures:
             if picture.pts is not None:
-                gives_picture[picture.pts] = not (picture.is_corrupt and picture.pts in leading)
+                gives_picture[picture.pts] = not (picture.is_corrupt and picture.pts in may_fail)
 
     with open_video(path) as (container, stream):
         stream.codec_context.thread_count = 1  # so that an error comes from the packet that caused it
@@ -125,7 +135,7 @@ def _try_decoding(path: Path, is_usable: np.ndarray, leading: np.ndarray) -> np.
             try:
                 note(stream.decode(packet) if is_usable[number] else [])
             except av.InvalidDataError:
-                if number not in leading:
+                if number not in may_fail and not packets.is_note[number]:
                     raise
         note(stream.decode())
     return gives_picture

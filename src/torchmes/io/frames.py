@@ -1,5 +1,6 @@
 """What every source of frames gives."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,33 @@ class Picture(Protocol):
             `(height // shrink, width // shrink, 3)`.
         """
 
+    def rgb_at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The colours of `rgb()` at a few pixels, to within a few levels.
+
+        Args:
+            x: Integer columns, in any shape. Those outside the picture count as on its edge.
+            y: Integer rows, in the same shape.
+
+        Returns:
+            That shape, then 3.
+        """
+
+
+class WholePicture(ABC):
+    """The base of a `Picture` whose parts cost as much as all of it."""
+
+    @abstractmethod
+    def rgb(self) -> np.ndarray:
+        """`(H, W, 3)`."""
+
+    def rgb_window(self, left: int, top: int, width: int, height: int, shrink: int = 1) -> np.ndarray:
+        """A part of `rgb()`, as `Picture.rgb_window` describes."""
+        return shrunk_window(self.rgb(), left, top, width, height, shrink)
+
+    def rgb_at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The colours at some pixels, as `Picture.rgb_at` describes."""
+        return pixels_at(self.rgb(), x, y)
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -72,6 +100,13 @@ class Source(Protocol):
 def existing(indices: Iterable[int], frame_count: int) -> list[int]:
     """Those of the `indices` that lie within `frame_count` frames, each once and in rising order."""
     return sorted({int(index) for index in indices if 0 <= index < frame_count})
+
+
+def pixels_at(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The pixels of an `(H, W)` or `(H, W, C)` picture at columns `x` and rows `y`, or else at its nearest edge."""
+    rows = np.minimum(np.maximum(y, 0), picture.shape[0] - 1)
+    columns = np.minimum(np.maximum(x, 0), picture.shape[1] - 1)
+    return picture[rows, columns]
 
 
 def window(picture: np.ndarray, left: int, top: int, width: int, height: int) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from torchmes.errors import InputError, InputTypeError
-from torchmes.io.frames import Frame, check_limits, check_size, shrunk_window
+from torchmes.io.frames import Frame, WholePicture, check_limits, check_size
 from torchmes.io.landmarks import Landmarks
 from torchmes.limits import checked_fps
 
@@ -88,7 +88,7 @@ class MemoryFrames:
 
 
 @dataclass(frozen=True)
-class _Pixels:
+class _Pixels(WholePicture):
     pixels: np.ndarray
 
     def grey(self) -> np.ndarray:
@@ -96,9 +96,6 @@ class _Pixels:
 
     def rgb(self) -> np.ndarray:
         return self.pixels
-
-    def rgb_window(self, left: int, top: int, width: int, height: int, shrink: int = 1) -> np.ndarray:
-        return shrunk_window(self.rgb(), left, top, width, height, shrink)
 
 
 def memory_landmarks(points: Any) -> Landmarks:

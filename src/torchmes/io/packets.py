@@ -13,9 +13,12 @@ import numpy as np
 from av.container import InputContainer
 
 from torchmes.errors import InputError
-from torchmes.io.frames import MAX_FRAMES, check_frame_count
+from torchmes.io.frames import check_frame_count
 
 _NO_STAMP = -(2**63)  # FFmpeg's own mark
+_COLUMNS = 8
+_NOTE_UNITS = range(6, 13)  # H.264's unit types from added data (SEI) and settings to the end of a stream and filler
+_LONGEST_NOTE = 1024  # bytes; reading the content of larger packets would slow the listing down
 _LOST_END_S = 0.3  # headers overstate a whole file's length by a few frames
 
 
@@ -34,6 +37,8 @@ class Packets:
     """Whether the file says that decoding can start here."""
     is_hidden: np.ndarray
     """Whether an edit has cut its picture out, though others may need it decoded."""
+    is_note: np.ndarray
+    """Whether it is H.264 with no part of a picture in it, but only settings or other data for the decoder."""
     is_broken: np.ndarray
     """Whether the container found bytes missing near it."""
 
@@ -52,7 +57,9 @@ def list_packets(path: Path, container: InputContainer, stream: av.VideoStream) 
     Raises:
         InputError: If it ends well before its header says, or is too long.
     """
-    numbers, flags = array("q"), array("b")
+    table = array("q")  # far smaller than a list, for a long video
+    is_h264 = stream.codec_context.name == "h264"
+    has_lengths = (stream.codec_context.extradata or b"").startswith(b"\1")  # the version byte of MP4's form of H.264
     end_ticks: dict[int, int] = {}  # of each stream, as the sound may outlast the picture
     video_index = stream.index
     for packet in container.demux():
@@ -65,18 +72,29 @@ def list_packets(path: Path, container: InputContainer, stream: av.VideoStream) 
         shown = _NO_STAMP if shown is None else shown
         decoded = shown if packet.dts is None else packet.dts
         position = -1 if packet.pos is None else packet.pos
-        numbers.extend((shown, decoded, position, packet.size))
-        flags.extend((packet.is_keyframe, packet.is_discard, packet.is_corrupt))
-        if len(flags) > 3 * MAX_FRAMES:
-            check_frame_count(path, len(flags) // 3)
+        is_note = is_h264 and has_lengths and packet.size <= _LONGEST_NOTE and _lacks_slices(bytes(packet))
+        table.extend((shown, decoded, position, packet.size))
+        table.extend((packet.is_keyframe, packet.is_discard, is_note, packet.is_corrupt))
+        check_frame_count(path, len(table) // _COLUMNS)
 
-    ticks, seek_stamps, positions, sizes = np.array(numbers).reshape(-1, 4).T
-    is_key, is_hidden, is_broken = np.array(flags, bool).reshape(-1, 3).T
+    columns = np.array(table).reshape(-1, _COLUMNS).T
+    ticks, seek_stamps, positions, sizes = columns[:4].copy()
+    is_key, is_hidden, is_note_each, is_broken = columns[4:].astype(bool)
     has_stamp = ticks != _NO_STAMP
     if has_stamp.any():
         _check_end(path, container, end_ticks)
     stamps_s = np.where(has_stamp, _seconds(ticks, stream), np.nan)
-    return Packets(stamps_s, seek_stamps, positions, sizes, is_key, is_hidden, is_broken)
+    return Packets(stamps_s, seek_stamps, positions, sizes, is_key, is_hidden, is_note_each, is_broken)
+
+
+def _lacks_slices(content: bytes) -> bool:
+    """Whether an H.264 packet is a whole run of units, each after its length in 4 bytes, none of them picture data."""
+    start = 0
+    while start + 4 < len(content):
+        if content[start + 4] & 0x1F not in _NOTE_UNITS:
+            return False
+        start += 4 + int.from_bytes(content[start : start + 4], "big")
+    return start == len(content)
 
 
 def _seconds(ticks: np.ndarray | int, stream: av.stream.Stream) -> np.ndarray:

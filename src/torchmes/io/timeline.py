@@ -9,25 +9,33 @@ import numpy as np
 from torchmes.io.frames import Frame, Picture
 
 LONGEST_HELD_GAP_S = 0.21
+"""Over a gap up to this long, the picture before it stands in. It is 0.2 s, with room for rounded timestamps."""
+_STRIDE_ROUNDING = 0.35  # a stride is rounded up from .65, so that 45 frames/s are all kept and 50 are halved
 _LONGEST_KEPT_GAP_S = 2.0  # longer gaps add no more rows, so that a wild timestamp costs nothing
 
 
 @dataclass(frozen=True)
 class Row:
+    """One step of the even grid: the index and time of the source's frame there, and its pixels."""
+
     frame: int
     time_s: float
     grey: np.ndarray | None = None
-    """None inside a long gap, and for unreadable pictures at the source's ends."""
+    """uint8 `(H, W)`. None inside a long gap, and for unreadable pictures at the source's ends."""
     picture: Picture | None = None
 
 
 def stride_for(fps: float, analysis_hz: float | None) -> int:
     """Frames per row.
 
+    Args:
+        fps: The source's frames per second.
+        analysis_hz: About how many rows a second should have, or None for one per frame.
+
     >>> [stride_for(fps, 30) for fps in (12, 30, 45, 50, 60, 200)]
     [1, 1, 1, 2, 2, 7]
     """
-    return 1 if analysis_hz is None else max(1, int(fps / analysis_hz + 0.35))
+    return 1 if analysis_hz is None else max(1, int(fps / analysis_hz + _STRIDE_ROUNDING))
 
 
 def even_rows(frames: Iterable[Frame], *, fps: float, stride: int) -> Iterator[Row]:
@@ -73,7 +81,9 @@ def _gap_rows(before: Row, after: Row, rate_hz: float) -> Iterable[Row]:
     count = round(min(gap_s, _LONGEST_KEPT_GAP_S) * rate_hz) - 1
     if gap_s <= LONGEST_HELD_GAP_S:
         return [before] * count
-    indices = np.linspace(min(before.frame + 1, after.frame - 1), after.frame - 1, count).round()
+    last_index = after.frame - 1
+    first_index = min(before.frame + 1, last_index)  # a pause in a video has no frames of its own
+    indices = np.linspace(first_index, last_index, count).round()
     times = np.linspace(before.time_s + 1 / rate_hz, after.time_s - 1 / rate_hz, count)
     return map(Row, indices.astype(int).tolist(), times.tolist())
 
@@ -92,7 +102,8 @@ def _blank_rows(first: int, last: int, around: tuple[Frame, Frame], rate_hz: flo
     known_indices = [frame.index for frame in around]
     known_s = [frame.time_s for frame in around]
     span_s = min(known_s[1] - known_s[0], _LONGEST_KEPT_GAP_S)
-    count = max(round(span_s * rate_hz), len({first, last}))
+    fewest = 1 if first == last else 2
+    count = max(round(span_s * rate_hz), fewest)
     indices = np.linspace(first, last, count).round().astype(int)
     times = np.interp(indices, known_indices, known_s)
     return map(Row, indices.tolist(), times.tolist())
