@@ -112,6 +112,21 @@ def casme_3(root):
     return root / "CAS(ME)3_part_A_v2.xls"
 
 
+def samm_short(root):
+    header = "Subject,Filename,Inducement Code,Onset Frame,Apex Frame,Offset Frame,Duration,Micro,Estimated Emotion"
+    rows = [
+        ("006", "006_1_2", 1, 5562, 5588, 5632, 71, "Micro - 1/2", "Anger"),
+        (7, "007_6_1", 6, 11, 20, 40, 30, "Micro - 1/2", "Other"),
+    ]
+    return xlsx(root / "SAMM_Micro_FACS_Codes_v2.xlsx", MICRO_ONLY=[("notes",), (), header.split(","), *rows])
+
+
+def casme_3_micro(root):
+    header = ("Subject", "Filename", "Onset", "Apex", "Offset", "AU", "Objective class", "emotion")
+    rows = [("spNO.1", "a", 22, 27, 34, 4, "III", "anger")]
+    return xlsx(root / "cas(me)3_part_A_ME_label_JpgIndex_v2.xlsx", label=[header, *rows])
+
+
 CASME_SQ = [
     "15_0101,s15,micro,21,26,33",
     "15_0101,s15,macro,54,96,96",
@@ -136,6 +151,8 @@ SAMM_REPAIRS = ["left out", "fractional", "onset before the first", "no apex", "
         (lambda root: samm(root, 0), SAMM, SAMM_REPAIRS),
         (casme_ii, ["sub01_EP02_01f,sub01,micro,45,58,85", "sub02_EP02_01f,sub02,micro,4,,69"], ["no apex"]),
         (casme_3, ["spNO.1_a,spNO.1,micro,21,26,33", "spNO.12_b,spNO.12,macro,54,69,96"], []),
+        (casme_3_micro, ["spNO.1_a,spNO.1,micro,21,26,33"], []),
+        (samm_short, ["006_1_2,006,micro,5561,5587,5631", "007_6_1,007,micro,10,19,39"], []),
     ],
 )
 def test_labels_prints_every_event_and_counts_each_repair(tmp_path, make, expected, repairs):
@@ -155,6 +172,7 @@ def test_labels_prints_every_event_and_counts_each_repair(tmp_path, make, expect
             30,
         ),
         (samm, ["SAMM_longvideos/006_1", "SAMM_longvideos/007_6"], {"006_1": 0, "007_6": 1}, 200),
+        (samm_short, ["SAMM/006/006_1_2", "SAMM/007/007_6_1"], {"006_1_2": 0, "007_6_1": 1}, 200),
         (
             casme_ii,
             ["CASME2-RAW/sub01/EP02_01f", "Cropped/sub01/EP02_01f", "Cropped/sub02/EP02_01f"],
@@ -169,16 +187,77 @@ def test_labels_prints_every_event_and_counts_each_repair(tmp_path, make, expect
         ),
     ],
 )
-def test_a_dataset_is_known_from_its_root(tmp_path, make, folders, expected, fps):
-    make(tmp_path)
+@pytest.mark.parametrize("where", ["in the root", "elsewhere", "as a table"])
+def test_a_dataset_is_known_wherever_its_labels_are(tmp_path, make, folders, expected, fps, where):
+    root = tmp_path / "data"
     for folder in folders:
-        frames(tmp_path / folder, "img{}.jpg", (1, 2))
-    corpus = find_corpus([tmp_path])
+        frames(root / folder, "img{}.jpg", (1, 2))
+    labels = make(root if where == "in the root" else tmp_path)
+    if where == "as a table":
+        (tmp_path / "table.csv").write_text(run("labels", labels).out)
+        labels = tmp_path / "table.csv"
+    corpus = find_corpus([root], labels=None if where == "in the root" else labels)
     assert {one.name: (one.path, one.fps) for one in corpus.recordings} == {
-        name: (tmp_path / folders[place], fps) for name, place in expected.items()
+        name: (root / folders[place], fps) for name, place in expected.items()
     }
     assert (
         set(corpus.labels.table.video) == set(expected) and len(set(corpus.subjects.values())) == 2 and not corpus.notes
+    )
+
+
+@pytest.mark.parametrize(
+    ("makers", "folder", "title", "count"),
+    [
+        ((samm, samm_short), "videos/006_1", "SAMM-LV", 4),
+        ((samm, samm_short), "videos/006_1_2", "SAMM", 2),
+        ((casme_3, casme_3_micro), "spNO.1/a/color", "CAS(ME)3", 2),
+    ],
+)
+def test_of_two_workbooks_the_one_that_fits_the_frames_is_used(tmp_path, makers, folder, title, count):
+    for make in makers:
+        make(tmp_path)
+    frames(tmp_path / folder, "{}.jpg", (1, 2))
+    labels = find_corpus([tmp_path]).labels
+    assert (labels.dataset.title, len(labels.table)) == (title, count)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Subject,Filename,OnsetFrame,OffsetFrame,Estimated Emotion", (3, "S03-01-002", 1, 40, "fear")),
+        ("Subject,Filename,Onset,Offset,Type", (3, "003_1_1", 1, 40, "Micro")),
+        ("Subject,Filename,Onset,Offset,Expression type", (3, "a", 1, 40, "Micro-expression")),
+        ("Subject,Filename,Onset,Offset,AU", ("spNO.3", "a", 1, 40, 4)),
+    ],
+)
+def test_another_datasets_workbook_never_gets_a_known_name(tmp_path, header, row):
+    book = xlsx(tmp_path / "coding.xlsx", Sheet=[header.split(","), row])
+    assert "is not the workbook of" in run("labels", book).err
+    frames(tmp_path / "sub03/EP01_12", "{}.jpg", (1, 2))  # as in the first CASME, at another rate
+    corpus = find_corpus([tmp_path])
+    assert (corpus.labels, corpus.dataset, corpus.recordings[0].fps) == (None, None, None)
+    assert "coding.xlsx: is not the workbook of a known dataset" in corpus.notes[0]
+
+
+def test_a_workbook_of_another_dataset_than_the_frames_is_refused(tmp_path):
+    frames(tmp_path / "data/spNO.1/a/color", "{}.jpg", (1, 2))
+    with pytest.raises(InputError, match=r"workbook of SAMM-LV, but .*data holds CAS\(ME\)3"):
+        find_corpus([tmp_path / "data"], labels=samm(tmp_path))
+
+
+def test_the_official_headers(data):
+    tables = data / "awkward/tables"
+    short = torchmes.read_labels(tables / "samm_short.xlsx")
+    assert (short.dataset.title, list(short.table.video)) == ("SAMM", ["900_1_2"])
+    long = find_corpus([tables / "sammlv_two_books"])
+    assert (long.labels.dataset.title, long.videos, list(long.labels.table.video)) == ("SAMM-LV", ["900_1"], ["900_1"])
+    micro = find_corpus([tables / "cas3_micro_list"]).labels.table
+    assert micro[["video", "kind", "onset", "offset"]].to_numpy().tolist() == [["spNO.900_a", "micro", 15, 27]]
+    apart = find_corpus([tables / "cas3_apart/data"], labels=tables / "cas3_apart/book.xlsx")
+    assert [(one.name, one.fps) for one in apart.recordings] == [("spNO.900_a", 30), ("spNO.900_b", 30)]
+    assert (
+        torchmes.score(*map(torchmes.read_labels, (tables / "megc_entry.csv", tables / "sq_labels.csv")))["all"]["f1"]
+        == 1
     )
 
 
@@ -198,7 +277,7 @@ def test_spot_on_a_root_scores_itself_beside_published_figures(tmp_path, rendere
     assert list(submitted.onset) == list(events.onset + 1)
 
     events.assign(video="15_0101disgustingteeth").to_csv(tmp_path / "by_folder.csv")
-    for table in (out / "events.csv", tmp_path / "by_folder.csv"):
+    for table in (out / "events.csv", tmp_path / "by_folder.csv", out / "cas_pred.csv"):
         assert json.loads(run("score", table, workbook, "--json").out)["all"]["tp"] == 2
 
 

@@ -82,6 +82,39 @@ def test_abpn_layout(out):
     ]
 
 
+def test_abpn_features_have_the_spread_that_their_loaders_expect(out):
+    window = np.load(out / "abpn/test/s1/clip_0000.npz")
+    standardised = (window["feature"][7:127] - 0.0035) / (0.55, 0.65)
+    assert standardised.std() == pytest.approx(1, abs=0.1)
+    displacement = np.load(out / "numpy/clip.npz")["displacement"][:, :12]
+    np.testing.assert_allclose(window["feature"][8:127] / window["scale"], np.diff(displacement, axis=0), atol=1e-6)
+
+
+def test_layouts_say_what_they_do_not_know(clip, store, tmp_path):
+    for name in ("a", "b", "c"):
+        shutil.copy2(clip, tmp_path / f"{name}.mp4")
+    (tmp_path / "labels.csv").write_text("video,kind,onset,offset\na,macro,54,96\n")
+    (tmp_path / "unreviewed.csv").write_text("video,kind,onset,offset\nb,micro,21,33\n")
+    out = tmp_path / "out"
+    formats = [word for name in ("numpy", "actionformer", "abpn") for word in ("--format", name)]
+    result = run("extract", tmp_path, "--out", out, "--store", store, *formats, "--test-subject", "c")
+    database = json.loads((out / "actionformer/annotations.json").read_text())["database"]
+    assert [video["subset"] for video in database.values()] == ["training", "unlabelled", "validation"]
+    assert result.err.count("3 video(s) have no known subject") == 2
+    assert sorted(path.name for path in out.glob("abpn/train/*")) == ["a", "c"]
+    assert np.flatnonzero(np.load(out / "numpy/b.npz")["unreviewed"]).tolist() == list(range(21, 34))
+
+
+def test_windows_take_seconds_and_mask_unreviewed_events(clip, store, tmp_path):
+    features = {"clip": named_features(torchmes.extract(clip, store=store))}
+    timed = pd.DataFrame({"video": ["clip"], "kind": "macro", "onset_s": 1.8, "offset_s": 3.2})
+    assert WindowDataset(features, timed)[0]["targets"][:, -1].nonzero()[:, 0].tolist() == list(range(54, 97))
+    (tmp_path / "labels.csv").write_text("video,kind,onset,offset\nclip,macro,30,96\n")
+    (tmp_path / "unreviewed.csv").write_text("video,kind,onset,offset\nclip,micro,21,33\n")
+    mask = WindowDataset(features, torchmes.read_labels(tmp_path / "labels.csv"))[0]["mask"]
+    assert (~mask[:120]).nonzero()[:, 0].tolist() == list(range(21, 30))
+
+
 def test_windows_cover_each_row_with_its_targets(clip, store):
     named = named_features(torchmes.extract(clip, store=store))
     windows = WindowDataset({"clip": named}, CLIP.labels("clip", 30), names=["m_pattern"], length=50, stride=50)
@@ -133,13 +166,21 @@ def test_elan_has_speech_parts_and_each_events_action_units(tmp_path):
     document = pympi.Eaf(str(tmp_path / "a.eaf"))
     tiers = {name: sorted(document.get_annotation_data_for_tier(name)) for name in document.get_tier_names()}
     assert {name: [text for *_, text in annotations] for name, annotations in tiers.items()} == {
-        "micro": ["upper lids up", "left mouth corner outward", "chin up"],
+        "micro": ["upper lids up", "left mouth corner outward"],
         "action units of micro": ["AU5", "L14"],
         "macro": ["mouth corners up"],
         "action units of macro": ["AU6 AU12"],
         "macro 2": ["inner brows up"],
         "action units of macro 2": ["AU1"],
-        "unusable": ["face covered (lower face)", "cut or jump", "face covered (upper face)"],
+        "unusable": [
+            "face covered (lower face)",
+        ],
         "speech": ["speech"],
+        "micro of face 2": ["chin up"],
+        "action units of micro of face 2": [],
+        "macro of face 2": [],
+        "action units of macro of face 2": [],
+        "unusable of face 2": ["cut or jump", "face covered (upper face)"],
+        "speech of face 2": [],
     }
     assert tiers["speech"][0][:2] == (1500, 3033)

@@ -111,3 +111,38 @@ def test_phases_out_of_order(tmp_path):
     (path := tmp_path / "a.csv").write_text("video,unit,onset,apex,offset,neutral\na,12,5,9,8,20\n")
     with pytest.raises(InputError, match="line 2: offset '8' lies before the apex"):
         read_units(path)
+
+
+def people(path, *tracks):
+    """A table with a face of each track's `(size, {frame: x})`, in shuffled rows."""
+    shape = POINTS[0, :, :2] / 300
+    rows = [(frame, *(shape * size + (x, 0)).T.ravel()) for size, places in tracks for frame, x in places.items()]
+    columns = ["frame", *(f"{axis}_{point}" for axis in "xy" for point in range(6))]
+    pd.DataFrame(rows, columns=columns).sample(frac=1, random_state=0).to_csv(path, index=False)
+    return path
+
+
+def test_a_face_is_picked_from_the_left_and_the_largest_is_the_main_one(tmp_path):
+    left = (100, {frame: 3 * frame for frame in range(40) if frame != 5})
+    right = (130, dict.fromkeys(range(40), 600))
+    path = people(tmp_path / "a.csv", left, right, (400, {9: -900}))
+    shift = POINTS[0, 0, 0] / 300
+    main, first = read_landmarks(path), read_landmarks(path, face=1)
+    np.testing.assert_allclose(main.points[:, 0, 0], 600 + 130 * shift)
+    np.testing.assert_allclose(first.points[:, 0, 0], [left[1].get(frame, np.nan) + 100 * shift for frame in range(40)])
+    assert "frame 9" in main.notes[0] and "has 2 faces; number 2 from the left" in main.notes[1]
+    assert len(first.notes) == 1
+    with pytest.raises(InputError, match=r"has 2 face.*no face 3"):
+        read_landmarks(path, face=3)
+
+
+def test_a_face_that_jumps_stays_one_person(tmp_path):
+    jumping = (100, {frame: 500 * (frame >= 20) for frame in range(40)})
+    found = read_landmarks(people(tmp_path / "a.csv", jumping, (20, {3: 900})))
+    assert np.isfinite(found.points).all() and len(found.frames) == 40
+
+
+def test_a_false_second_face_is_left_out(data):
+    found = read_landmarks(data / "awkward/tables/pyfeat_one_ghost.csv")
+    assert found.frames.tolist() == list(range(40)) and found.points[7, 0, 0] == 357.8
+    assert len(found.notes) == 1 and "frame 7" in found.notes[0]

@@ -1,3 +1,5 @@
+"""`torchmes extract`."""
+
 from enum import StrEnum
 from typing import Annotated
 
@@ -8,6 +10,8 @@ from torchmes.cli.console import finish, printable
 
 
 class Format(StrEnum):
+    """The names in `features.layouts.LAYOUTS`."""
+
     numpy = "numpy"
     actionformer = "actionformer"
     abpn = "abpn"
@@ -30,6 +34,7 @@ def extract(
     fps: options.Fps = None,
     labels: options.Labels = None,
     subjects: options.Subjects = None,
+    one_subject_per_video: options.OnePerVideo = False,
     preset: options.Preset = None,
     config: options.Config = None,
     changes: options.Set = None,
@@ -55,7 +60,13 @@ def extract(
         preset, config, options.parse_changes(changes), flow=flow, face=face, raft_weights=raft_weights
     )
     corpus = find_corpus(
-        inputs, fps=fps, folder_fps=settings.folder_fps, labels=labels, landmarks=landmarks, subjects=subjects
+        inputs,
+        fps=fps,
+        folder_fps=settings.folder_fps,
+        labels=labels,
+        landmarks=landmarks,
+        subjects=subjects,
+        one_subject_per_video=one_subject_per_video,
     )
     chosen = sorted(set(formats or [Format.numpy]))
     with options.working(
@@ -73,6 +84,7 @@ def extract(
             held_out=held_out or (),
         )
     if results.inputs:
-        folders = [*chosen, *["crops"] * crops, *["flow"] * dense_flow]
+        pictures = {"crops": crops, "flow": dense_flow}
+        folders = [*chosen, *(name for name, is_written in pictures.items() if is_written)]
         print(f"Wrote {'/, '.join(folders)}/ for {len(results.inputs)} video(s) in {printable(out)}")
     finish(results.log)

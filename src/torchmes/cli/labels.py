@@ -1,3 +1,5 @@
+"""`torchmes labels`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +9,9 @@ from torchmes.cli.console import complain
 
 
 def labels(
-    workbook: Annotated[Path, Argument(help="The workbook of CAS(ME)2, SAMM-LV, CASME II or CAS(ME)3.")],
+    workbook: Annotated[
+        Path, Argument(help="The workbook of CAS(ME)2, CAS(ME)3, CASME II, SAMM-LV or SAMM, or any other labels.")
+    ],
 ) -> None:
     """Print a dataset's labels as CSV, with frames from 0. Repairs go to standard error.
 
@@ -19,9 +23,8 @@ def labels(
 
     read = read_labels(workbook)
     print(csv_text(read.table), end="")
+    source = read.dataset.title if read.dataset else workbook
     micro = int((read.table.kind == "micro").sum())
-    complain(
-        "note", f"{read.dataset.title if read.dataset else workbook}: {micro} micro and {len(read.table) - micro} macro"
-    )
+    complain("note", f"{source}: {micro} micro and {len(read.table) - micro} macro")
     for repair in read.repairs:
         complain("repair", repair)

@@ -1,3 +1,5 @@
+"""`torchmes score`."""
+
 import json
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +11,8 @@ from torchmes.cli.console import complain, show_table
 
 
 def score(
-    events: Annotated[Path, Argument(help="A table with video, kind, onset and offset.")],
-    labels: Annotated[Path, Argument(help="Such a table, or a dataset's workbook.")],
+    events: Annotated[Path, Argument(help="A table with video, kind, onset and offset, or a MEGC entry.")],
+    labels: Annotated[Path, Argument(help="Such a table, a dataset's workbook, or ELAN documents.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     protocol: options.Protocol = "default",
 ) -> None:
@@ -22,19 +24,15 @@ def score(
     """
     import pandas as pd
 
+    from torchmes.api.scoring import score_noted
     from torchmes.corpus.labels import read_labels
-    from torchmes.evaluation import scoring
+    from torchmes.evaluation.scoring import blanked
 
-    found = read_labels(events).table
-    truth = read_labels(labels).named_like(found.video)
-    for repair in truth.repairs:
-        complain("note", f"{labels}: {repair}")
-    if len(found) and len(truth.table) and not truth.table.video.isin(found.video).any():
-        complain(
-            "note", f"the tables share no video: {found.video[0]!r} and {truth.table.video[0]!r} are the first of each"
-        )
-    scores = scoring.score(found, truth.table, protocol=protocol)  # type: ignore[arg-type]
+    scores, notes = score_noted(read_labels(events), read_labels(labels), protocol)  # type: ignore[arg-type]
+    for note in notes:
+        complain("note", note)
     if as_json:
         print(json.dumps(scores))
     else:
-        show_table(pd.DataFrame([{"kind": kind, **values} for kind, values in scores.items()]).round(4))
+        table = pd.DataFrame([{"kind": kind, **values} for kind, values in scores.items()])
+        show_table(blanked(table).round(4))

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from torchmes.corpus.datasets import Dataset
 from torchmes.corpus.labels import Labels, read_labels
 from torchmes.corpus.roots import Root, read_root
 from torchmes.errors import InputError, SettingsError
 from torchmes.io.finder import absolute, distinct_names, plain_text, visible_files
-from torchmes.io.intervals import named_like
+from torchmes.io.intervals import named_like, subjects_of
 from torchmes.io.recording import Recording
 from torchmes.io.tables import read_table
 from torchmes.limits import checked_fps
@@ -29,6 +30,8 @@ class Corpus:
     notes: tuple[str, ...] = ()
     tables: tuple[Path, ...] = ()
     """The files that labels and subjects were read from."""
+    dataset: Dataset | None = None
+    """The standard dataset that all of it is, with or without labels."""
 
     @property
     def videos(self) -> list[str]:
@@ -93,15 +96,25 @@ def find_corpus(
     """
     fps = checked_fps(fps)
     given_labels = read_labels(labels) if labels else None
+    if not paths:
+        raise InputError("no input was named")
     roots = [read_root(path, given_labels) for path in dict.fromkeys(map(Path, paths))]
     recordings = _named([recording for root in roots for recording in root.recordings])
     recordings = [replace(one, fps=fps or one.fps) for one in recordings]
     corpus = _with_labels(recordings, roots, given_labels).with_folder_fps(folder_fps)
     corpus = corpus.with_landmarks(landmarks) if landmarks else corpus
-    known = {video: video for video in corpus.videos} if one_subject_per_video else {}
+
+    labelled = corpus.labels.table.video if corpus.labels else ()
+    known = {video: video for video in (*corpus.videos, *labelled)} if one_subject_per_video else {}
     known |= corpus.subjects
     known |= _read_subjects(subjects, corpus.videos) if subjects else {}
-    return replace(corpus, subjects=known, tables=(*corpus.tables, *filter(None, [subjects])))
+    return replace(
+        corpus,
+        subjects=known,
+        notes=(*(note for root in roots for note in root.notes), *corpus.notes),
+        tables=(*corpus.tables, *filter(None, [subjects])),
+        dataset=roots[0].dataset if all(root.dataset is roots[0].dataset for root in roots) else None,
+    )
 
 
 def _named(recordings: Iterable[Recording]) -> list[Recording]:
@@ -118,7 +131,7 @@ def _with_labels(recordings: list[Recording], roots: Sequence[Root], given: Labe
         parts = [_renamed(given, recordings, names)]
     else:
         parts = [_renamed(root.labels, root.recordings, names) for root in roots if root.labels]
-    files = tuple(part.path for part in parts)
+    files = tuple(file for part in parts for file in part.files)
     if not parts:
         return Corpus(recordings, subjects=subjects)
     if not given and len(parts) < len(roots):
@@ -127,7 +140,8 @@ def _with_labels(recordings: list[Recording], roots: Sequence[Root], given: Labe
 
     labels, notes = Labels.joined(parts), []
     is_present = labels.table.video.isin(names.values())
-    if len(absent := labels.table.video[~is_present].unique()):
+    absent = labels.table.video[~is_present].unique()
+    if len(absent):
         # Whoever names videos one by one means to score only those. In a folder, a video that is absent has been lost.
         on_purpose = given is not None and all(absolute(root.path) in names for root in roots)
         fate = "their labels are left out" if on_purpose else "their labels count as missed"
@@ -152,10 +166,8 @@ def _subjects_in(table: pd.DataFrame) -> dict[str, str]:
 
 def _read_subjects(path: Path, videos: Sequence[str]) -> dict[str, str]:
     table = read_table(path, required=("video", "subject"))
-    rows = pd.DataFrame({"video": table.names("video"), "subject": table.names("subject")})
-    rows = named_like(rows, videos, origin=path)
-    first_given = rows.groupby("video").subject.transform("first")
-    table.refuse(rows.subject != first_given, "subject", "differs from an earlier row of that video")
+    rows = named_like(pd.DataFrame({"video": table.names("video")}), videos, origin=path)
+    rows["subject"] = subjects_of(table, rows.video)
     if not rows.video.isin(videos).any():
         raise InputError(f"{path}: names none of the inputs, such as {videos[0]!r}")
     return _subjects_in(rows)

@@ -9,6 +9,8 @@ from torchmes.evaluation.scoring import Protocol, metrics
 
 @dataclass(frozen=True, eq=False)
 class Pick:
+    """The outcome of picking."""
+
     best: int
     """The setting with the highest F1 over all subjects; the first of equals."""
     held_out: np.ndarray | None
@@ -16,8 +18,17 @@ class Pick:
 
 
 def pick(counts: np.ndarray, protocol: Protocol = "default") -> Pick:
-    """`counts` is `(settings, subjects, 3, 5)`, as `breakdown.by_subject` gives them. F1 is over both kinds."""
-    totals = counts[:, :, -1].sum(1)
-    best, subjects = int(metrics(totals, protocol)["f1"].argmax()), np.arange(counts.shape[1])
-    without = metrics(totals[:, None] - counts[:, :, -1], protocol)["f1"].argmax(0)
-    return Pick(best, counts[without, subjects].sum(0) if len(subjects) > 1 else None)
+    """Pick by the F1 over both kinds.
+
+    Args:
+        counts: `(settings, subjects, 3, 5)`: what `breakdown.by_subject` gives for each setting.
+        protocol: Whose F1 it is.
+    """
+    per_subject = counts[:, :, -1]  # (settings, subjects, 5)
+    totals = per_subject.sum(1)
+    best = int(metrics(totals, protocol)["f1"].argmax())
+    subject_count = counts.shape[1]
+    if subject_count < 2:
+        return Pick(best, None)
+    best_for_others = metrics(totals[:, None] - per_subject, protocol)["f1"].argmax(0)  # (subjects,)
+    return Pick(best, counts[best_for_others, np.arange(subject_count)].sum(0))

@@ -3,9 +3,9 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -17,7 +17,9 @@ from torchmes.io.files import write_text
 
 MAX_TABLE_BYTES = 2**29  # a whole table takes 17 times its size in memory
 _SEPARATORS = ",;\t|"
-_HEADER_SEARCH_LINES, _LONGEST_LINE, _PART_LINES = 100, 2**20, 2048
+_HEADER_SEARCH_LINES = 100  # far more than any title takes
+_LONGEST_LINE = 2**20  # so that a large file without line breaks is not read whole
+_PART_LINES = 2048  # a few MB of a wide log
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 # What a spreadsheet would run as a formula, behind any quotes that already guard it.
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -27,38 +29,44 @@ Lacking = Callable[[list[str]], str]
 
 
 def plain_name(name: str) -> str:
-    """A column's name without letter case, and with `_` between words."""
+    """A column's `name` without letter case, and with `_` between words."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 @dataclass(frozen=True)
 class Table:
-    """`cells` holds stripped text under the file's own column names. Its index is the line number."""
+    """A table as text. Each method takes a column's `name` in any letter case, and its errors name the line."""
 
     path: Path
     cells: pd.DataFrame
+    """Stripped text under the file's own column names. Its index is the line number."""
 
     def find(self, name: str) -> str | None:
-        """The column with this name, or else with this name spelled in another case."""
-        matches = [column for column in self.cells if column == name]
-        matches = matches or [str(column) for column in self.cells if plain_name(str(column)) == plain_name(name)]
+        """The column with this `name`, or else with this name spelled in another case."""
+        if name in self.cells:
+            return name
+        matches = [str(column) for column in self.cells if plain_name(str(column)) == plain_name(name)]
         if len(matches) > 1:
             raise InputError(f"{self.path}: has {len(matches)} columns named {name!r}")
-        return str(matches[0]) if matches else None
+        return matches[0] if matches else None
 
     def text(self, name: str) -> pd.Series:
-        if (column := self.find(name)) is None:
+        """The cells of the column `name`, which must be there."""
+        column = self.find(name)
+        if column is None:
             raise InputError(f"{self.path}: has no column {name!r}")
         return self.cells[column]
 
     def names(self, name: str) -> pd.Series:
-        """Text, without the quote that `write_table` puts before what looks like a formula."""
+        """The column's text, without the quote that `write_table` puts before what looks like a formula."""
         return self.text(name).str.replace(f"^'(?={_FORMULA})", "", regex=True)
 
     def numbers(self, name: str, *, whole: bool = False) -> pd.Series:
         """Floats, with NaN for blanks. A comma is a decimal mark.
 
-        In a column of `whole` numbers, `1,234` and `1.234` could be either, and are refused.
+        Args:
+            name: The column.
+            whole: Whether it holds whole numbers. There `1,234` and `1.234` could be either, and are refused.
         """
         text = self.text(name)
         if whole:
@@ -66,44 +74,71 @@ class Table:
         try:
             values = text.astype(float)
         except ValueError:
-            values = pd.to_numeric(
-                text.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-"), errors="coerce"
-            ).astype(float)
-            self.refuse(values.isna() & ~text.str.casefold().isin(_BLANKS), name, "is not a number")
+            plain = text.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
+            values = pd.to_numeric(plain, errors="coerce").astype(float)
+            is_blank = text.str.casefold().isin(_BLANKS)
+            self.refuse(values.isna() & ~is_blank, name, "is not a number")
         self.refuse(values.abs() == np.inf, name, "is not a finite number")
         return values
 
     def refuse(self, wrong: pd.Series, name: str, cause: str) -> None:
-        """Raise for the first row that is `wrong`, if there is one."""
+        """Raise an `InputError` for the first wrong row, if there is one.
+
+        Args:
+            wrong: A bool for each row, by line number.
+            name: The column whose cell is quoted.
+            cause: What is said of that cell, such as `is blank`.
+        """
         if wrong.any():
             line = wrong.index[wrong.to_numpy(bool)][0]
             raise InputError(f"{self.path}, line {line}: {name} {self.text(name)[line]!r} {cause}")
 
 
-def read_table(path: Path, *, required: Sequence[str]) -> Table:
-    """Read a UTF-8 table. Its header is the first line with every `required` name."""
+def lacking_columns(names: Iterable[str], *choices: Sequence[str]) -> str:
+    """What a header's `names` lack to hold the nearest of several `choices` of columns; nothing, if they hold one.
 
-    def lacking(names: list[str]) -> str:
-        present = set(map(plain_name, names))
-        missing = [name for name in required if plain_name(name) not in present]
-        return f"the column(s) {', '.join(missing)}" if missing else ""
+    >>> lacking_columns(["Video", "Onset"], ("video", "onset", "offset"), ("vid", "type"))
+    'the column(s) offset'
+    """
+    present = set(map(plain_name, names))
+    missing = [[name for name in required if plain_name(name) not in present] for required in choices]
+    fewest = min(missing, key=len)
+    return f"the column(s) {', '.join(fewest)}" if fewest else ""
 
-    return Table(path, pd.concat([part.cells for part in read_parts(path, lacking)]))
+
+def read_table(path: Path, *, required: Sequence[str], or_else: Sequence[Sequence[str]] = ()) -> Table:
+    """Read a UTF-8 table.
+
+    Args:
+        path: The file.
+        required: Its header is the first line with all of these names.
+        or_else: Other sets of names that make a header too.
+    """
+    parts = read_parts(path, lambda names: lacking_columns(names, required, *or_else))
+    return Table(path, pd.concat([part.cells for part in parts]))
 
 
 def read_parts(
     path: Path, lacking: Lacking, *, is_row: Callable[[list[str]], bool] = any, max_bytes: int = MAX_TABLE_BYTES
 ) -> Iterator[Table]:
-    """A table in parts, of which the last is empty. Held whole as text, a long log would take gigabytes."""
+    """A table in parts, of which the last is empty. Held whole as text, a long log would take gigabytes.
+
+    Args:
+        path: The file.
+        lacking: Tells the header.
+        is_row: Tells a row of values from one that is to be skipped.
+        max_bytes: A larger file is refused.
+    """
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path}: is larger than the supported {max_bytes // 2**20} MiB; split it")
         with path.open(encoding="utf-8-sig") as file:
-            number, header, separator = _header(path, file, lacking)
+            header_line, header, separator = find_header(path, file, lacking)
             reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-            lines = ((number + reader.line_num, row) for row in reader if is_row(row))
-            for part in chain(iter(lambda: list(islice(lines, _PART_LINES)), []), [[]]):
-                yield Table(path, cells_under_header(path, chain([(number, header)], part)))
+            lines = ((header_line + reader.line_num, row) for row in reader if is_row(row))
+            while part := list(islice(lines, _PART_LINES)):
+                yield Table(path, cells_under_header(path, header, part))
+            yield Table(path, cells_under_header(path, header, []))
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     except UnicodeDecodeError as error:
@@ -112,28 +147,47 @@ def read_parts(
         raise InputError(f"{path}: is not a table ({error})") from error
 
 
-def _header(path: Path, file: TextIO, lacking: Lacking) -> tuple[int, list[str], str]:
-    """The header's line number, its names and its separator."""
+def find_header(path: Path, file: TextIO, lacking: Lacking) -> tuple[int, list[str], str]:
+    """The header's line number from 1, its names and its separator.
+
+    Args:
+        path: For messages.
+        file: Open at its start. It is left at the line after the header.
+        lacking: Tells the header.
+    """
     causes = []
     for number in range(1, _HEADER_SEARCH_LINES + 1):
         line = file.readline(_LONGEST_LINE)
-        for separator in sorted(_SEPARATORS, key=line.count, reverse=True) if line.strip() else ():
-            names = [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-            causes.append(lacking(names))
-            if not causes[-1]:
+        if not line.strip():
+            continue
+        for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
+            fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            names = [field.strip() for field in fields]
+            cause = lacking(names)
+            if not cause:
                 return number, names, separator
-    raise InputError(f"{path}: has no header with {min(causes, key=len)}" if causes else f"{path}: the file is empty")
+            causes.append(cause)
+    if not causes:
+        raise InputError(f"{path}: the file is empty")
+    raise InputError(f"{path}: has no header with {min(causes, key=len)}")
 
 
-def cells_under_header(path: Path, lines: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
-    """`Table.cells` from numbered lines, of which the first is the header."""
-    header, rows = [name.strip() for name in next(lines)[1]], {}
+def cells_under_header(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]) -> pd.DataFrame:
+    """`Table.cells`, without empty rows, repeats of the header, and columns that have no name.
+
+    Args:
+        path: For messages.
+        header: The columns' names, stripped.
+        lines: Each line's number and its cells.
+    """
+    width = len(header)
+    rows = {}
     for line, raw in lines:
-        row = [cell.strip() for cell in raw]
-        if any(row[len(header) :]):
-            raise InputError(f"{path}, line {line}: has {len(row)} values under {len(header)} column names")
+        row = list(map(str.strip, raw))
+        if any(row[width:]):
+            raise InputError(f"{path}, line {line}: has {len(row)} values under {width} column names")
         if any(row) and row != header:
-            rows[line] = row[: len(header)] + [""] * (len(header) - len(row))
+            rows[line] = row[:width] + [""] * (width - len(row))
     if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise InputError(f"{path}: has more than one column named {twice[0]!r}")
     cells = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
@@ -141,13 +195,12 @@ def cells_under_header(path: Path, lines: Iterator[tuple[int, list[str]]]) -> pd
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a quote before it."""
-    guarded = {
-        str(name): column.replace(f"^(?={_FORMULA})", "'", regex=True)
-        for name, column in table.select_dtypes(exclude=["number", "bool"]).items()
-    }
+    """A `table` as CSV. Text that a spreadsheet would run as a formula gets a quote before it."""
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    guarded = {str(name): column.replace(f"^(?={_FORMULA})", "'", regex=True) for name, column in texts.items()}
     return table.assign(**guarded).to_csv(index=False, lineterminator="\n")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write the `csv_text` of `table` to `path`, whole or not at all."""
     write_text(path, csv_text(table))

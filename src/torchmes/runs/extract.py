@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
-import pandas as pd
-
 from torchmes.config import as_dict
 from torchmes.corpus.inputs import Corpus
+from torchmes.corpus.labels import Labels
+from torchmes.corpus.unreviewed import no_intervals
 from torchmes.errors import SettingsError
 from torchmes.extraction.runner import Resources
 from torchmes.features.dense import write_dense
@@ -15,8 +15,11 @@ from torchmes.features.named import features_of
 from torchmes.features.windows import within
 from torchmes.intensity.events import motion_intensity
 from torchmes.io.files import file_name
+from torchmes.io.finder import plain_text
+from torchmes.io.frame_times import FrameTimes
 from torchmes.io.output import OutputFolder
 from torchmes.motion.batch import batches
+from torchmes.motion.record import Motion
 from torchmes.runs.motions import extract_noted
 from torchmes.runs.results import Results
 from torchmes.settings import Settings
@@ -48,18 +51,21 @@ def extract_corpus(
         intensity: Whether the intensity curve is among the features.
         held_out: The subjects of ActionFormer's validation subset.
     """
-    if unknown := set(held_out) - {corpus.subjects.get(video, video) for video in corpus.videos}:
+    held_out = set(map(plain_text, held_out))
+    if unknown := held_out - {corpus.subjects.get(video, video) for video in corpus.videos}:
         raise SettingsError(f"--test-subject {min(unknown)}: the corpus has no such subject")
-    results, recordings = Results.of(corpus), corpus.by_name
-    labels = corpus.labels.table if corpus.labels else pd.DataFrame(columns=["video", "kind", "onset", "offset"])
+    results = Results.of(corpus)
+    recordings = corpus.by_name
     with OutputFolder(out, "extract", log=results.log, inputs=corpus.files) as folder:
-        layouts = [LAYOUTS[name](folder / name, corpus.subjects, set(held_out)) for name in formats]
+        layouts = [LAYOUTS[name](folder / name, corpus.subjects, held_out) for name in formats]
         motions = extract_noted(corpus, settings.extraction, resources, results)
+        labels = _fitted_labels(corpus, motions, results)
         for batch in batches(motions, resources.devices[0]):
             for motion, named in zip(batch.motions, features_of(Stages(batch), settings), strict=True):
                 named |= {"intensity": motion_intensity(motion)} if intensity else {}
+                own, unreviewed = (table[table.video == motion.video] for table in (labels.table, labels.unreviewed))
                 for layout in layouts:
-                    layout.add(motion, named, within(motion.frame, labels[labels.video == motion.video]))
+                    layout.add(motion, named, within(motion.frame, own), unreviewed)
                 if crops or dense_flow:
                     name = file_name(motion.video, ".npy")
                     write_dense(
@@ -72,8 +78,17 @@ def extract_corpus(
                     )
         if results.inputs:
             for layout in layouts:
-                layout.finish()
-            if corpus.labels:
-                results.use_labels(corpus.labels)
+                results.log.note(*layout.finish())
             folder.commit({"settings": as_dict(settings), "inputs": results.inputs})
     return results
+
+
+def _fitted_labels(corpus: Corpus, motions: list[Motion], results: Results) -> Labels:
+    """In the videos' frames, with every repair noted. A corpus without labels gets empty ones."""
+    if corpus.labels is None:
+        return Labels(Path(), no_intervals())
+    frame_counts = {motion.video: motion.frame_count for motion in motions}
+    clocks = {motion.video: FrameTimes(motion.frame, motion.time_s, motion.fps) for motion in motions}
+    labels = corpus.labels.within(frame_counts, clocks)
+    results.log.note(*(f"{labels.path}: {repair}" for repair in labels.repairs))
+    return labels

@@ -1,0 +1,26 @@
+"""Leaving out of a score what a review did not answer."""
+
+import numpy as np
+import pandas as pd
+
+from torchmes.evaluation.matching import hitting_pairs, one_to_one
+
+_COLUMNS = ["video", "kind", "onset", "offset"]
+
+
+def reviewed_only(events: pd.DataFrame, labels: pd.DataFrame, unreviewed: pd.DataFrame) -> pd.DataFrame:
+    """The events, less each one that pairs with an unreviewed event and that no label needs.
+
+    Args:
+        events: With `video, kind, onset, offset`.
+        labels: The accepted events, with those columns.
+        unreviewed: The events that have no answer, with those columns.
+    """
+    if unreviewed.empty:
+        return events
+    known = pd.concat([labels[_COLUMNS], unreviewed[_COLUMNS]])
+    event_places, known_places = hitting_pairs(events, known)
+    # With the roles swapped, the labels get their events first, as they come first.
+    partners = one_to_one(known_places, event_places)
+    left_out = [event for event, partner in partners.items() if partner >= len(labels)]
+    return events[~np.isin(np.arange(len(events)), left_out)]
