@@ -1,15 +1,15 @@
 """A coarse sample of a crop's colours. Crops are grey, and with this the report shows them in colour."""
 
-import cv2
+import cmath
+
 import numpy as np
 
-from torchmes.face.boxes import box_axes
 from torchmes.io.frames import Picture
 
 COLOURS_PX = 24
 """Samples along a crop's side. By eye, the fewest at which lips and teeth keep their own colours."""
-_STEPS = np.arange(COLOURS_PX) - (COLOURS_PX - 1) / 2
-_GRID = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1)
+_STEPS = (np.arange(COLOURS_PX) + 0.5) / COLOURS_PX - 0.5
+_GRID = _STEPS + 1j * _STEPS[:, None]  # x + iy, in sides of the crop from its centre
 
 
 def crop_colours(picture: Picture, box: np.ndarray) -> np.ndarray:
@@ -19,19 +19,34 @@ def crop_colours(picture: Picture, box: np.ndarray) -> np.ndarray:
         picture: The whole frame.
         box: `(4,)`: the crop, as in `face.boxes`.
     """
-    points = np.rint(_GRID @ box_axes(box, COLOURS_PX) + box[:2]).astype(np.intp)
+    x, y, side, angle = box.tolist()
+    points = _GRID * cmath.rect(side, angle) + complex(x + 0.5, y + 0.5)
     rgb = picture.rgb()
-    return rgb[points[..., 1].clip(0, rgb.shape[0] - 1), points[..., 0].clip(0, rgb.shape[1] - 1)]
+    return rgb[
+        points.imag.astype(np.intp).clip(0, rgb.shape[0] - 1), points.real.astype(np.intp).clip(0, rgb.shape[1] - 1)
+    ]
 
 
-def coloured(crop: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """`(H, W, 3)` uint8 RGB, with the detail of a grey crop and the colours of its sample.
+def coloured(crops: np.ndarray, colours: np.ndarray) -> list[np.ndarray]:
+    """`(H, W, 3)` uint8 RGB for each of N frames, with the detail of its grey crop and the colours of its sample.
 
     Args:
-        crop: `(H, W)` uint8.
-        colours: What `crop_colours` gave for it.
+        crops: `(N, H, W)` uint8.
+        colours: `(N, COLOURS_PX, COLOURS_PX, 3)`: what `crop_colours` gave for each.
     """
-    height, width = crop.shape
-    planes = cv2.resize(cv2.cvtColor(colours, cv2.COLOR_RGB2YCrCb), (width, height))
-    planes[..., 0] = crop
-    return cv2.cvtColor(planes, cv2.COLOR_YCrCb2RGB)
+    import cv2
+
+    _, height, width = crops.shape
+    samples = cv2.cvtColor(colours.reshape(-1, COLOURS_PX, 3), cv2.COLOR_RGB2YCrCb).reshape(colours.shape)
+    # A video's grey levels may span only 16 to 235, so they are stretched to the brightness of the samples.
+    brightness, some_greys = samples[..., 0], crops[:, ::4, ::4]
+    gain = (brightness.std() + 1) / (some_greys.std() + 1)
+    levels = (np.arange(256) - some_greys.mean()) * gain + brightness.mean()
+    stretched = levels.round().clip(0, 255).astype(np.uint8)
+
+    pictures = []
+    for crop, sample in zip(crops, samples, strict=True):
+        planes = cv2.resize(sample, (width, height))
+        planes[..., 0] = cv2.LUT(crop, stretched)
+        pictures.append(cv2.cvtColor(planes, cv2.COLOR_YCrCb2RGB))
+    return pictures

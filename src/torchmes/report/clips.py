@@ -1,68 +1,127 @@
-"""Strips of face crops, cut from the source again and cached."""
+"""Strips of face crops: from the last run's report, from this run's extraction, or cut from the source again."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 import numpy as np
 
 from torchmes.errors import InputError
+from torchmes.face.colours import coloured, crop_colours
+from torchmes.face.regions import CROP_PX
 from torchmes.io.files import write_bytes
+from torchmes.io.frames import Picture
 from torchmes.io.manifest import CLIPS_FOLDER
 from torchmes.io.output import OutputFolder
 from torchmes.io.recording import Recording
 from torchmes.motion.record import Motion
+from torchmes.report.kept_crops import TILE, KeptCrops
 
-CLIP_PX = 144
-_QUALITY = 78
-
-
-def _key(motion: Motion, rows: np.ndarray) -> str:
-    shown = (getattr(motion, name).cpu().numpy()[rows].tobytes() for name in ("frame", "box", "thumbnail"))
-    return hashlib.sha256(b"".join(shown)).hexdigest()[:32] + ".jpg"
+_JPEG_QUALITY = 82  # by eye, the least at which a faint movement is not lost among blocks
 
 
 class ClipCache:
-    """Gives strips, and keeps them in the run's `folder` for the next run. Without a folder, none is kept."""
+    """Gives strips.
 
-    def __init__(self, folder: OutputFolder | None = None) -> None:
+    Args:
+        folder: The run's, in which they are kept for the next run. Without it, none is kept.
+        kept: The crops of this run's extraction.
+    """
+
+    def __init__(self, folder: OutputFolder | None = None, kept: KeptCrops | None = None) -> None:
         self._folder = folder
+        self._kept = kept
 
     def strips(self, recording: Recording, motion: Motion, wanted: Sequence[np.ndarray]) -> list[bytes]:
-        """A JPEG of each list of `wanted` rows of `motion`, side by side. `recording` is read only for new ones."""
-        keys = [_key(motion, rows) for rows in wanted]
-        strips = {key: strip for key in keys if (strip := self._earlier(key))}
-        if missing := {key: rows for key, rows in zip(keys, wanted, strict=True) if key not in strips}:
-            strips |= zip(missing, _cut(recording, motion, list(missing.values())), strict=True)
-        if self._folder:
-            for key, strip in strips.items():
-                write_bytes(self._folder / f"{CLIPS_FOLDER}/{key}", strip)
-        return [strips[key] for key in keys]
+        """A JPEG of square crops side by side, for each array in `wanted`.
 
-    def _earlier(self, key: str) -> bytes | None:
-        path = self._folder.path / CLIPS_FOLDER / key if self._folder else None
+        Args:
+            recording: It is read only for crops that are not at hand.
+            motion: The recording's.
+            wanted: Ascending rows of `motion`. One without a face shows the place where the face last was.
+        """
+        frames = motion.frame.cpu().numpy()
+        boxes = _held_boxes(motion)
+        thumbnails = motion.thumbnail.cpu().numpy()
+        names = [_name(frames[rows], boxes[rows], thumbnails[rows]) for rows in wanted]
+        strips: dict[str, bytes] = {}
+        missing: dict[str, np.ndarray] = {}
+        for name, rows in zip(names, wanted, strict=True):
+            if strip := self._earlier(name) or self._extracted(motion.video, frames[rows], boxes[rows]):
+                strips[name] = strip
+            else:
+                missing[name] = rows
+        if missing:
+            strips.update(_cut(recording, frames, boxes, missing))
+        if self._folder:
+            for name, strip in strips.items():
+                write_bytes(self._folder / f"{CLIPS_FOLDER}/{name}", strip)
+        return [strips[name] for name in names]
+
+    def _earlier(self, name: str) -> bytes | None:
+        path = self._folder.path / CLIPS_FOLDER / name if self._folder else None
         return path.read_bytes() if path and path.is_file() else None
 
+    def _extracted(self, video: str, frames: np.ndarray, boxes: np.ndarray) -> bytes | None:
+        tiles = self._kept.tiles(video, frames, boxes) if self._kept else None
+        return None if tiles is None else _strip(tiles)
 
-def _cut(recording: Recording, motion: Motion, wanted: Sequence[np.ndarray]) -> list[bytes]:
+
+def _held_boxes(motion: Motion) -> np.ndarray:
+    """`(T, 4)`: each row's box, or else the last one before it, or else the first."""
+    boxes = motion.box.cpu().numpy()
+    has_box = ~np.isnan(boxes[:, 0])
+    own_rows = np.where(has_box, np.arange(len(boxes)), has_box.argmax())
+    return boxes[np.maximum.accumulate(own_rows)]
+
+
+def _name(*shown: np.ndarray) -> str:
+    """A strip's file name, from all that decides what it shows."""
+    content = b"".join(values.tobytes() for values in shown) + f"{TILE} {_JPEG_QUALITY}".encode()
+    return hashlib.sha256(content).hexdigest()[:32] + ".jpg"
+
+
+def _strip(tiles: np.ndarray) -> bytes:
     import cv2
 
+    rgb = np.hstack(coloured(tiles["crops"], tiles["colours"]))
+    _, encoded = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY))
+    return encoded.tobytes()
+
+
+def _tile(picture: Picture, box: np.ndarray) -> tuple[np.ndarray | int, np.ndarray | int]:
+    """The fields of a `TILE`, as extraction makes them. A picture that cannot be read is black."""
     from torchmes.face.boxes import cut_out
 
-    frames, boxes = motion.frame.cpu().numpy(), motion.box.cpu().double().numpy()
-    box_of = {int(frames[row]): boxes[row] for rows in wanted for row in rows}
-    shown = [frames[rows].tolist() for rows in wanted]
-    waiting = sorted(range(len(shown)), key=lambda place: shown[place][-1], reverse=True)
-    crops, strips = dict[int, np.ndarray](), [b""] * len(shown)
-    with closing(recording.open(threads=2).frames(min(box_of))) as source:
-        for frame in (frame for frame in source if frame.index in box_of):
-            crop = cut_out(frame.picture.rgb(), box_of[frame.index][None], CLIP_PX)
-            crops[frame.index] = crop[0].flip(0).permute(1, 2, 0).round().byte().numpy()
-            while crops.keys() >= set(shown[waiting[-1]]):
-                strip = np.hstack([crops[index] for index in shown[waiting[-1]]])
-                strips[waiting.pop()] = cv2.imencode(".jpg", strip, (cv2.IMWRITE_JPEG_QUALITY, _QUALITY))[1].tobytes()
-                if not waiting:
-                    return strips
-                earliest = min(shown[place][0] for place in waiting)
-                crops = {index: kept for index, kept in crops.items() if index >= earliest}
-    raise InputError(f"{recording.path}: lacks frames that the motion of {motion.video} has")
+    grey = picture.grey()
+    if grey is None:
+        return 0, 0
+    crop = cut_out(grey, box[None], CROP_PX)[0, 0].round().byte().numpy()
+    return crop, crop_colours(picture, box)
+
+
+def _cut(
+    recording: Recording, frames: np.ndarray, boxes: np.ndarray, wanted: dict[str, np.ndarray]
+) -> Iterator[tuple[str, bytes]]:
+    """Each `wanted` name with its strip, from one pass over the source. Only unfinished strips are held as pixels."""
+    uses: defaultdict[int, list[tuple[str, int]]] = defaultdict(list)
+    box_of = {}
+    for name, rows in wanted.items():
+        for place, row in enumerate(rows.tolist()):
+            uses[int(frames[row])].append((name, place))
+            box_of[int(frames[row])] = boxes[row].astype(float)
+    unfinished: dict[str, np.ndarray] = {}
+    lacking = Counter({name: len(rows) for name, rows in wanted.items()})
+    with closing(recording.open().frames_at(sorted(uses))) as source:
+        for frame in source:
+            tile = _tile(frame.picture, box_of[frame.index])
+            for name, place in uses.pop(frame.index):
+                if name not in unfinished:
+                    unfinished[name] = np.zeros(len(wanted[name]), TILE)
+                unfinished[name][place] = tile
+                lacking[name] -= 1
+                if not lacking[name]:
+                    yield name, _strip(unfinished.pop(name))
+    if uses:
+        raise InputError(f"{recording.path}: lacks frame {min(uses)}, which its motion has")

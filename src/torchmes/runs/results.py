@@ -1,10 +1,11 @@
 """What a run that finds events leaves behind, whatever it read."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from torchmes.corpus.inputs import Corpus
@@ -17,6 +18,7 @@ from torchmes.io.output import OutputFolder
 from torchmes.io.stretches import SPEECH_FILE, UNUSABLE_FILE
 from torchmes.io.tables import write_table
 from torchmes.report.page import REPORT_FILES, Report
+from torchmes.report.verdicts import shared_frames
 from torchmes.run_log import RunLog
 
 EVENTS_FILE, SCORES_FILE, CANDIDATES_FILE = "events.csv", "scores.csv", "candidates.csv"
@@ -34,6 +36,8 @@ class Results:
     events: Events = field(default_factory=Events)
     inputs: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What was analysed, by video: its `path`, `fps` and `frames`, and whatever else finds it again."""
+    subjects: dict[str, str] = field(default_factory=dict)
+    """By video, where the subject is known."""
     labels: Labels | None = None
     scores: pd.DataFrame | None = None
     speech_sought: bool = True
@@ -44,7 +48,7 @@ class Results:
     @classmethod
     def of(cls, corpus: Corpus, *, speech_sought: bool = True) -> "Results":
         """Empty ones for a run on `corpus`, with its notes."""
-        results = cls(speech_sought=speech_sought)
+        results = cls(subjects=dict(corpus.subjects), speech_sought=speech_sought)
         results.log.note(*corpus.notes)
         return results
 
@@ -60,28 +64,50 @@ class Results:
         return self.labels
 
     def score(self, labels: Labels, subjects: Mapping[str, str] = {}) -> None:
-        """Videos that failed keep their labels, which count as missed."""
+        """Score the events against `labels`, also per subject if `subjects` gives each video's.
+
+        Videos that failed keep their labels, which count as missed. Labels in what the user excluded are left out.
+        """
+        self.labels = self._without_excluded(self.use_labels(labels))
         videos = [*self.inputs, *self.log.failures]
-        self.scores = breakdown(self.events.table, self.use_labels(labels).table, videos=videos, subjects=subjects)
+        self.scores = breakdown(self.events.table, self.labels.table, videos=videos, subjects=subjects)
+
+    def _without_excluded(self, labels: Labels) -> Labels:
+        """A label goes if more than half of it is excluded, as no event could then match it."""
+        unusable = self.events.unusable
+        excluded = unusable[unusable.reason == "excluded"]
+        # Each face of a video lists the same stretches.
+        excluded = excluded.drop_duplicates(["video", "onset", "offset"])
+        of_video = dict(list(excluded.groupby("video")))
+
+        def is_excluded(video: str, onset: int, offset: int) -> bool:
+            return video in of_video and 2 * shared_frames(onset, offset, of_video[video]).sum() > offset - onset + 1
+
+        table = labels.table
+        left_out = np.array(list(map(is_excluded, table.video, table.onset, table.offset)), bool)
+        if left_out.any():
+            self.log.note(f"{left_out.sum()} label(s) lie mostly in excluded stretches, and are not scored")
+        return replace(labels, table=table[~left_out].reset_index(drop=True))
 
     def score_tables(self) -> dict[str, pd.DataFrame]:
-        """By title: the overall score, the published ones for a known dataset, then per subject and per video."""
+        """By title: the overall score, the published ones for a known dataset, and each subject's. NaN is a blank."""
         if self.scores is None or self.labels is None:
             return {}
-        scopes = {
-            scope: rows.drop(columns="scope").dropna(axis=1).round(3) for scope, rows in self.scores.groupby("scope")
-        }
-        interval = ", with a 95% interval over subjects" * ("f1_low" in scopes["overall"])
-        tables = {f"Score{interval}": scopes["overall"].drop(columns="name")}
+        scores = self.scores.round(3)
+        interval = ["f1_low", "f1_high"]
+        overall = scores[scores.scope == "overall"].drop(columns=["scope", "name"])
+        if overall.f1_low.notna().any():
+            tables = {"Score, with a 95% interval over subjects": overall}
+        else:
+            tables = {"Score": overall.drop(columns=interval)}
         if (dataset := self.labels.dataset) and dataset.published:
-            rows = {"this run": tuple(scopes["overall"].f1)} | dataset.published
+            rows = {"this run": tuple(overall.f1)} | dataset.published
             title = f"F1 beside published results on all of {dataset.title}, whose protocols differ"
             tables[title] = pd.DataFrame(list(rows.values()), list(rows), SCORED_KINDS).reset_index(names="method")
-        return tables | {
-            f"Per {scope}": scopes[scope].rename(columns={"name": scope})
-            for scope in ("subject", "video")
-            if scopes[scope].name.nunique() > 1
-        }
+        of_subjects = scores[scores.scope == "subject"].drop(columns=["scope", *interval])
+        if of_subjects.name.nunique() > 1:
+            tables["Per subject"] = of_subjects.rename(columns={"name": "subject"})
+        return tables
 
     def write(
         self,
@@ -91,6 +117,7 @@ class Results:
         method: str,
         report: Report | None,
         exports: Collection[str] = (),
+        shown_settings: Mapping[str, Any] | None = None,
     ) -> None:
         """Write the tables, the exports and the report's index, and put all of the run's files in place.
 
@@ -100,6 +127,7 @@ class Results:
             method: A sentence for the report on how the events were found.
             report: With every video's section added.
             exports: Any of `elan`, `megc` and `curves`. The caller has written the curves.
+            shown_settings: Those that the report lists, if not all.
         """
         write_table(folder / EVENTS_FILE, self.events.table)
         write_table(folder / UNUSABLE_FILE, self.events.unusable)
@@ -116,9 +144,23 @@ class Results:
             for path in folder.path.glob(_EXPORT_PATTERNS[export]):
                 self.log.note(f"{path.name} is from an earlier run, and may not match these events")
         if report:
-            report.finish(method=method, failures=self.log.failures, notes=self.log.notes, tables=self.score_tables())
+            self._finish(report, method, shown_settings or settings)
+        for video in self.inputs.keys() & self.subjects.keys():
+            self.inputs[video]["subject"] = self.subjects[video]
         folder.commit({"settings": settings, "inputs": self.inputs}, outdates=_OUTDATED)
         self.written = folder.written
+
+    def _finish(self, report: Report, method: str, settings: Mapping[str, Any]) -> None:
+        report.finish(
+            method=method,
+            failures=self.log.failures,
+            notes=self.log.notes,
+            tables=self.score_tables(),
+            settings=settings,
+            labels=None if self.labels is None else self.labels.table,
+            scores=self.scores,
+            files={video: (facts["path"], facts.get("landmarks")) for video, facts in self.inputs.items()},
+        )
 
     def _write_elan(self, folder: OutputFolder) -> None:
         for video, events in self.events.by_video(self.inputs).items():
