@@ -21,10 +21,7 @@ def crop_colours(picture: Picture, box: np.ndarray) -> np.ndarray:
     """
     x, y, side, angle = box.tolist()
     points = _GRID * cmath.rect(side, angle) + complex(x + 0.5, y + 0.5)
-    rgb = picture.rgb()
-    return rgb[
-        points.imag.astype(np.intp).clip(0, rgb.shape[0] - 1), points.real.astype(np.intp).clip(0, rgb.shape[1] - 1)
-    ]
+    return picture.rgb_at(points.real.astype(np.intp), points.imag.astype(np.intp))
 
 
 def coloured(crops: np.ndarray, colours: np.ndarray) -> list[np.ndarray]:
