@@ -1,234 +1,231 @@
-import json
-import shutil
-import socket
-import threading
+"""Answers on disk: whose they are, and the tables that follow from them."""
 
-import numpy as np
+import json
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
-from torchmes.blendshapes import CHANNELS
-from torchmes.blendshapes.planted import plant, resting_log
-from torchmes.corpus.inputs import find_corpus
-from torchmes.errors import SettingsError
-from torchmes.io.encode import write_video
+from torchmes.errors import InputError, OutputError
 from torchmes.io.tables import write_table
-from torchmes.review.answers import Answer
-from torchmes.review.server import create_app, listen
+from torchmes.review.fingerprint import fingerprint
+from torchmes.review.outcome import coders, reviewed_events
 from torchmes.review.session import Session
 
+from tests.review.support import ANSWER, NAME, client, give, items, labels, numbered_run, spot, write_log
 from tests.support import ROOT, made_up_events, run
 
-NAME = "=<img src=x>"
-ANSWER = {"id": "one", "kind": "micro", "onset": 5, "apex": 7, "offset": 9, "verdict": "accepted"}
+RELEASED = ROOT / "tests/format_1"
 
 
-def write_log(path, seconds=10):
-    log = plant(resting_log(seconds, rate_hz=30), np.array([0.3, 4.3, 8.3]), families=("LipCornerPuller",))[0]
-    path.parent.mkdir(exist_ok=True)
-    pd.DataFrame(log.values.numpy().round(3), columns=CHANNELS).assign(t=log.time_s).to_csv(path)
-    return path
+def verdicts(out, place=0, **options):
+    return [item["verdict"] for item in items(client(out, **options), place)]
 
 
-def spot(out, *given):
-    assert run("blendshapes", "spot", *given, "--no-report", "--out", out).status == 0
-    return out
-
-
-@pytest.fixture
-def out(tmp_path):
-    return spot(tmp_path / "out", write_log(tmp_path / f"{NAME}.csv"))
-
-
-def client(out, **options):
-    return create_app(Session(out, **options), "/").test_client()
-
-
-def labels(out):
-    return pd.read_csv(out / "review/labels.csv", keep_default_na=False, dtype={"intensity": str})
-
-
-@pytest.fixture
-def opened(browser):
-    servers, errors = [], []
-
-    def open_page(out, **options):
-        server, address = listen(Session(out, **options))
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        servers.append(server)
-        (page := browser.new_page()).on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: request.url.startswith((address, "data:")) or errors.append(request.url))
-        page.goto(address)
-        press(page)
-        return page, server
-
-    yield open_page
-    for server in servers:
-        server.shutdown()
-    assert not errors
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-    page.wait_for_selector("body[aria-busy=false]")
-
-
-def picture(page, name):
-    return page.locator(f"#{name}").evaluate("canvas => canvas.toDataURL()")
-
-
-def test_a_review_from_the_keyboard(out, opened):
-    events, (page, server) = pd.read_csv(out / "events.csv"), opened(out)
-    assert page.inner_text("#videos") == NAME and page.locator("#emotions button").count() == 11
-    assert page.inner_text("#suggested") == "happiness"
-    smiling = picture(page, "face")
-    press(page, *["ArrowLeft"] * 4)
-    assert picture(page, "face") != smiling
-
-    press(page, "s", "4", "a", "x", *["ArrowLeft"] * 8, "i", "m", "e", "Shift+ArrowLeft", "n", "Shift+E", "2")
-    first, last = events.iloc[0], events.iloc[2]
-    assert labels(out).drop(columns=["video", "apex", "action_units", "face", "subject"]).to_numpy().tolist() == [
-        ["micro", first.onset, first.offset, "happiness", "4"],
-        ["micro", last.apex - 38, last.apex - 29, "other", "2"],
-        ["macro", last.apex - 8, last.offset, "anger", ""],
-    ]
-    scores = json.loads(run("score", out / "events.csv", out / "review/labels.csv", "--json").out)
-    assert (scores["micro"]["tp"], scores["micro"]["fp"], scores["macro"]["fn"]) == (1, 2, 1)
-    assert len(find_corpus([out.parent / f"{NAME}.csv"], labels=out / "review/labels.csv").labels.table) == 3
-
-    page.reload()
-    expect(page.locator("#progress")).to_have_text("4 of 4 answered")
-    press(page, "u")
-    assert page.inner_text("#progress") == "3 of 4 answered" and len(labels(out)) == 2
-
-    server.shutdown()
-    server.server_close()
-    press(page, "a")
-    assert page.inner_text("#status") == "Not saved" and page.inner_text("#progress") == "3 of 4 answered"
-
-
-def test_the_stimulus_keeps_in_step(out, opened, tmp_path):
-    film = write_video(tmp_path / "film.mp4", (np.full((32, 32, 3), 2 * n, np.uint8) for n in range(100)), 10)
-    page, _ = opened(out, stimulus=film, stimulus_start_s=2)
-    video, apex_s = page.locator("#stimulus"), pd.read_csv(out / "events.csv").apex_s[1]
-    press(page, "ArrowDown")
-    expect(video).to_have_js_property("readyState", 4)
-    assert video.evaluate("video => video.currentTime") == pytest.approx(apex_s - 2, abs=0.01)
-    press(page, " ")
-    expect(video).to_have_js_property("paused", False)
-    expect(page.locator("#cursor")).not_to_contain_text(f"{apex_s:.2f} s")
-    press(page, " ")
-    cursor_s = float(page.inner_text("#cursor").split()[-2])
-    assert video.evaluate("video => video.currentTime") == pytest.approx(cursor_s - 2, abs=0.01)
-
-
-def test_video_events(clip, store, opened, tmp_path):
-    assert run("spot", clip, "--store", store, "--workers", 0, "--no-report", "--out", tmp_path).status == 0
-    page, _ = opened(tmp_path)
-    raised = picture(page, "face")
-    assert page.inner_text("#suggested") == "surprise"
-    press(page, "a")
-    assert page.inner_text("#suggested") == "happiness"
-    assert len(raised) > 20_000 and picture(page, "face") != raised
-    press(page, "a")
-    assert (
-        run(
-            "spot", clip, "--store", store, "--labels", tmp_path / "review/labels.csv", "--no-report", "--out", tmp_path
-        ).status
-        == 0
-    )
-    assert len(labels(tmp_path)) == 2 and (pd.read_csv(tmp_path / "scores.csv").f1 == 1).all()
+def accept_one_and_reject_one(out, **options):
+    page = client(out, **options)
+    for item, verdict in zip(items(page), ("accepted", "rejected"), strict=False):
+        assert give(page, item, verdict=verdict).status_code == 200
+    return page
 
 
 def test_answers_survive_later_runs(out, tmp_path):
-    log, page = tmp_path / f"{NAME}.csv", client(out)
-    for item, verdict in zip(page.get("/0/overview").json["items"], ("accepted", "rejected"), strict=False):
-        assert page.put("/0/answers", json=item | {"verdict": verdict}).status_code == 200
+    log = tmp_path / f"{NAME}.csv"
+    accept_one_and_reject_one(out)
     before, accepted = {path: path.read_bytes() for path in (out / "review").iterdir()}, labels(out)
-
-    def verdicts(*given, place=0):
-        return [item["verdict"] for item in client(spot(out, *given)).get(f"/{place}/overview").json["items"]]
 
     spot(out, log, "--set", "smoothing_s=0.12")
     assert before == {path: path.read_bytes() for path in (out / "review").iterdir()}
     assert pd.read_csv(out / "events.csv").onset[0] != accepted.onset[0]
-    assert verdicts(log, "--set", "smoothing_s=0.12") == ["accepted", "rejected", ""]
-    assert verdicts(log, "--set", "least_amplitude=0.9") == ["accepted", "rejected"]
-    assert verdicts(write_log(tmp_path / "other.csv")) == ["", "", ""] and labels(out).equals(accepted)
-    # Another recording under the same name must not inherit them.
-    assert verdicts(twin := write_log(tmp_path / "zz" / log.name, seconds=11)) == ["", "", ""] and labels(out).empty
-    assert verdicts(log, twin) == ["accepted", "rejected", ""]
+    assert verdicts(out) == ["accepted", "rejected", ""]
+    assert verdicts(spot(out, log, "--set", "least_amplitude=0.9")) == ["accepted", "rejected"]
+    assert verdicts(spot(out, log)) == ["accepted", "rejected", ""]
+    assert verdicts(spot(out, write_log(tmp_path / "other.csv", seconds=12))) == ["", "", ""]
+    assert labels(out).equals(accepted)
+    assert labels(out, name="unreviewed.csv").video.tolist() == [f"'{NAME}", "other", "other", "other"]
+
+    twin = write_log(tmp_path / "zz" / log.name, seconds=11)
+    assert verdicts(spot(out, twin)) == ["", "", ""] and labels(out).empty
+    assert verdicts(spot(out, log, twin)) == ["accepted", "rejected", ""]
     assert labels(out).video.tolist() == [f"{tmp_path.name}/{NAME}"]
 
 
-def test_a_crash_between_the_two_files_loses_nothing(out):
+@pytest.mark.parametrize("folder", [".", "elsewhere"])
+def test_answers_follow_the_content_and_not_the_name(out, tmp_path, folder):
+    log = tmp_path / f"{NAME}.csv"
+    accept_one_and_reject_one(out)
+    moved = shutil.copyfile(log, tmp_path / "renamed.csv")
+    times = log.stat().st_atime_ns, log.stat().st_mtime_ns
+    log.unlink()
+    namesake = write_log(tmp_path / folder / log.name, family="Dimpler")
+    os.utime(namesake, ns=times)
+
+    (note,) = Session(spot(out, namesake)).notes
+    assert "2 answer(s) were given to another recording" in note
+    assert verdicts(out) == ["", "", ""] and labels(out).empty and not reviewed_events(out).reviewed.any()
+    give(page := client(out), items(page)[2])
+    assert verdicts(spot(out, moved)) == ["accepted", "rejected", ""]
+    assert verdicts(spot(out, namesake)) == ["", "", "accepted"]
+
+
+def test_answers_stay_with_their_person(tmp_path):
+    out = numbered_run(tmp_path / "out", 30, 40, [(5, 10, 30, 1), (5, 10, 30, 2)], faces=2)
+    give(page := client(out), items(page)[1])
+    events = pd.read_csv(out / "events.csv")
+    events.assign(onset=[5, 7]).to_csv(out / "events.csv")
+    assert verdicts(out) == ["", "accepted"] and labels(out).face.tolist() == [2]
+
+    record = json.loads((out / "run.json").read_text())
+    del record["inputs"]["numbers"]["motions"]
+    events[:1].to_csv(out / "events.csv")
+    for face, expected in ((1, ""), (2, ""), (1, "accepted")):
+        (out / "run.json").write_text(json.dumps(record | {"settings": {"extraction": {"face": face}}}))
+        assert verdicts(out) == [expected]
+        give(page := client(out), items(page)[0])
+
+
+def test_fingerprints_never_change(tmp_path):
+    (tmp_path / "1.jpg").write_bytes(bytes(range(251)) * 10_000)
+    assert fingerprint(tmp_path / "1.jpg")[:16] == "2d569f512d51dda8"
+    assert fingerprint(tmp_path)[:16] == "32e304bba4a0dbc7"
+    assert fingerprint(tmp_path / "absent") is None
+
+
+def test_the_tables_hold_subjects_seconds_and_what_is_unreviewed(overlapping):
+    page = client(overlapping)
+    assert len(labels(overlapping, name="unreviewed.csv")) == 5
+    lids, _, brows, dimple, chin = sorted(items(page), key=lambda item: (item["onset"], -item["apex"]))
+    give(page, lids, onset=18, emotion="fear", action_units="5+r2")
+    give(page, brows, verdict="rejected")
+    give(page, chin)
+    give(page, {}, **ANSWER)
+    assert (overlapping / "review/labels.csv").read_text().splitlines() == [
+        "video,kind,onset,apex,offset,emotion,intensity,onset_s,apex_s,offset_s,"
+        "action_units,estimated_action_units,face,subject",
+        "clip,micro,5,7,9,,,0.1667,0.2333,0.3,,,1,007",
+        "clip,micro,18,26,33,fear,,0.6,0.8667,1.1,R2 AU5,AU5,1,007",
+        "clip,micro,108,111,116,,,3.6,3.7,3.8667,,,2,007",
+    ]
+    assert (overlapping / "review/unreviewed.csv").read_text().splitlines() == [
+        "video,kind,onset,offset,face",
+        "clip,macro,54,96,1",
+        "clip,micro,70,79,1",
+    ]
+    outcome = reviewed_events(overlapping)
+    assert outcome[["onset_s", "action_units", "emotion", "reviewed"]].to_numpy().tolist() == [
+        [0.1667, "", "", True],
+        [0.6, "R2 AU5", "fear", True],
+        [1.8, "AU6 AU12", "", False],
+        [dimple["onset_s"], "L14", "", False],
+        [3.6, "", "", True],
+    ]
+
+
+def test_coders_are_kept_apart(out):
+    accept_one_and_reject_one(out, coder="Zoë")
+    assert verdicts(out, coder="bo") == verdicts(out) == ["", "", ""]
+    give(page := client(out, coder="bo"), items(page)[2], action_units="12")
+    assert verdicts(out, coder="ZOE\N{COMBINING DIAERESIS}") == ["accepted", "rejected", ""]
+    assert labels(out, "Zoë").action_units.tolist() == [""] and labels(out, "bo").action_units.tolist() == ["AU12"]
+    assert labels(out).empty and coders(out) == ["Zoë", "bo"]
+    assert reviewed_events(out, "bo").reviewed.tolist() == [False, False, True]
+    with pytest.raises(InputError, match="no review by the coder 'cy'"):
+        reviewed_events(out, "cy")
+    for name in ("", "..", "a/b", "labels.csv"):
+        assert "--coder" in run("review", out, "--coder", name).err
+
+
+@pytest.mark.parametrize("reopened", [False, True])
+def test_a_hand_edit_of_the_labels_is_kept(out, reopened):
+    page = accept_one_and_reject_one(out)
+    assert not list((out / "review").glob("*edited*"))
+    edit = (out / "review/labels.csv").read_text() + "mine,macro,1,2,3\n"
+    (out / "review/labels.csv").write_text(edit)
+    (note,) = Session(out).notes if reopened else give(page, items(page)[2]).json["notes"]
+    (kept,) = (out / "review").glob("labels.edited-*.csv")
+    assert kept.read_text() == edit and kept.name in note
+
+
+def test_labels_outlive_their_answers_and_the_other_way_round(out):
     client(out).put("/0/answers", json=ANSWER)
+    written = (out / "review/labels.csv").read_text()
     (out / "review/labels.csv").unlink()
     Session(out)
-    assert labels(out)[["video", "onset"]].to_numpy().tolist() == [[f"'{NAME}", 5]]
+    assert (out / "review/labels.csv").read_text() == written
+    (out / "review/answers.json").unlink()
+    Session(out)
+    assert [path.read_text() for path in (out / "review").glob("labels.edited-*")] == [written]
 
 
-@pytest.mark.parametrize(("content", "cause"), [("{", "cannot be read"), ('{"format": 2}', "upgrade")])
+def test_a_refusal_means_that_nothing_was_saved(out, monkeypatch):
+    def fail(path, content):
+        raise OutputError(f"{path.name}: cannot be written")
+
+    page = client(out)
+    with monkeypatch.context() as patch:
+        patch.setattr("torchmes.review.folder.write_sheets", fail)
+        assert give(page, items(page)[0]).status_code == 409
+    with monkeypatch.context() as patch:
+        patch.setattr("torchmes.review.folder.write_table", fail)
+        assert "Your answer is saved" in give(page, items(page)[1]).json["notes"][0]
+    assert verdicts(out) == ["", "accepted", ""] and len(labels(out)) == 1
+
+
+def test_a_second_tab_adds_to_an_answer_and_never_wipes_it(out):
+    first, second = client(out), client(out)
+    stale = items(second)[0]
+    give(first, stale, emotion="fear", offset=stale["offset"] + 2)
+    assert give(second, stale, intensity=3).status_code == 200
+    for change in ({"emotion": "anger"}, {"verdict": "rejected"}, {"onset": 0}):
+        assert give(second, stale, **change).status_code == 412
+    assert second.delete(f"/0/answers/{stale['id']}", json={"seen": stale}).status_code == 412
+    assert labels(out)[["offset", "emotion", "intensity"]].to_numpy().tolist() == [[stale["offset"] + 2, "fear", "3"]]
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: give((first, second)[n % 2], {}, **ANSWER | {"id": f"added{n}"}), range(8)))
+    assert len(labels(out)) == 9
+
+
+@pytest.mark.parametrize(("content", "cause"), [("{", "cannot be read"), ('{"format": 3}', "upgrade")])
 def test_unreadable_answers_are_not_overwritten(out, content, cause):
     (out / "review").mkdir()
     (out / "review/answers.json").write_text(content)
     assert cause in run("review", out).err and (out / "review/answers.json").read_text() == content
 
 
-def test_bad_requests(out):
-    page = client(out)
-    for change in ({"onset": 8}, {"offset": 300}, {"emotion": "=1"}, {"intensity": 6}, {"id": "../x"}, {"kind": ""}):
-        assert page.put("/0/answers", json=ANSWER | change).status_code == 400, change
-    assert page.put("/0/answers", data=json.dumps(ANSWER), content_type="text/plain").status_code == 415
-    assert page.put("/0/answers", json=ANSWER | {"more": "x" * 10**5}).status_code == 413
-    for query in ("onset=5&offset=2", "onset=0&offset=300", "at=nan"):
-        assert page.get(f"/0/window?{query}").status_code == 400
-    for path in ("/1/overview", "/0/stimulus", "/events.csv", "/static/../server.py", "/static/%2e%2e/server.py"):
-        assert page.get(path).status_code == 404
-    for headers in (
-        {"Host": "other.test"},
-        {"Origin": "http://other.test"},
-        {"Origin": "null"},
-        {"Sec-Fetch-Site": "same-site"},
-    ):
-        assert page.get("/run", headers=headers).status_code == 403
-        assert page.put("/0/answers", json=ANSWER, headers=headers).status_code == 403
-    assert labels(out).empty
+def test_an_answer_stays_with_its_half_of_the_face(overlapping):
+    page, table = client(overlapping), made_up_events().table
+    give(page, next(item for item in items(page) if item["estimated_action_units"] == "AU1"))
+
+    def answers_to(events):
+        write_table(overlapping / "events.csv", events)
+        return sorted((item["estimated_action_units"], item["verdict"]) for item in items(client(overlapping)))
+
+    smile, brows = table[1:2], table[2:3]
+    assert answers_to(pd.concat([smile, brows.assign(onset=57)])) == [("AU1", "accepted"), ("AU6 AU12", "")]
+    assert answers_to(smile) == [("AU1", "accepted"), ("AU6 AU12", "")]
+    assert answers_to(pd.concat([brows, brows])) == [("AU1", ""), ("AU1", "accepted")]
 
 
-def test_only_loopback_and_only_with_the_secret(out):
-    server, address = listen(Session(out))
-    host = server.socket.getsockname()[0]
-    page = server.app.test_client()
-    assert host == "127.0.0.1" and page.get(f"{address}run").status_code == 200
-    assert page.get("/run").status_code == page.get("/").status_code == 404
-    server.server_close()
-    with socket.create_server((host, 0)) as taken, pytest.raises(SettingsError, match="--port"):
-        listen(Session(out), taken.getsockname()[1])
-
-
-def test_missing_things_are_named(out, tmp_path):
-    assert "is not a folder that `spot`" in run("review", tmp_path).err
-    assert "neither a video nor" in run("review", out, "--stimulus", out / "events.csv").err
-    shutil.copy(write_log(tmp_path / "longer.csv", seconds=11), tmp_path / f"{NAME}.csv")
-    assert "has changed since" in client(out).get("/0/overview").json["error"]
-
-
-def test_a_folder_of_format_1_opens_whole(tmp_path, monkeypatch):
-    """`format_1` is what version 0.1.0 wrote for this log and two answers, with the log's path made relative."""
+@pytest.fixture
+def released_log(tmp_path, monkeypatch):
+    """What version 0.1.0 wrote for this log and two answers, with the log's path made relative."""
     monkeypatch.chdir(tmp_path)
     write_log(tmp_path / "log.csv")
-    out = shutil.copytree(ROOT / "tests/format_1", tmp_path / "out")
-    before = labels(out)
-    overview = client(out).get("/0/overview").json
-    assert [(item["verdict"], item["emotion"], item["action_units"], item["face"]) for item in overview["items"]] == [
-        ("accepted", "fear", "AU12", 1),
-        ("rejected", "fear", "AU12", 1),
-        ("", "", "AU12", 1),
+    return shutil.copytree(RELEASED, tmp_path / "out", ignore=shutil.ignore_patterns("*.safetensors", "results"))
+
+
+def test_a_logs_review_of_format_1_opens_whole(released_log):
+    out, before = released_log, labels(released_log)
+    page = client(out)
+    assert [(item["verdict"], item["emotion"], item["estimated_action_units"]) for item in items(page)] == [
+        ("accepted", "fear", "AU12"),
+        ("rejected", "fear", "AU12"),
+        ("", "", "AU12"),
     ]
-    assert [(one["onset"], one["part"]) for one in overview["unusable"]] == [(200, "face")]
+    assert [(one["onset"], one["part"]) for one in page.get("/0/overview").json["unusable"]] == [(200, "face")]
     assert labels(out)[list(before)].equals(before)
     assert json.loads(run("score", out / "events.csv", out / "review/labels.csv", "--json").out)["all"]["tp"] == 1
 
@@ -236,60 +233,36 @@ def test_a_folder_of_format_1_opens_whole(tmp_path, monkeypatch):
     assert "upgrade torchmes" in run("review", out).err
 
 
-@pytest.fixture
-def overlapping(clip, store, tmp_path):
-    """A video's run with made-up events, of which the second is a smile and the third a brow raise of its frames."""
-    assert run("spot", clip, "--store", store, "--workers", 0, "--no-report", "--out", tmp_path).status == 0
-    events = made_up_events().with_subjects({"clip": "007"})
-    for name, table in (("events", events.table), ("unusable", events.unusable), ("speech", events.speech)):
-        write_table(tmp_path / f"{name}.csv", table)
-    return tmp_path
+@pytest.mark.parametrize(
+    ("family", "is_gone", "shift", "follows"),
+    [("LipCornerPuller", False, 0, True), ("Dimpler", False, 0, False), ("", True, 0, True), ("", True, 30, False)],
+)
+def test_answers_of_format_1_follow_only_their_recording(released_log, tmp_path, family, is_gone, shift, follows):
+    spot(released_log, write_log(tmp_path / "new/log.csv", family=family or "LipCornerPuller"))
+    if is_gone:
+        (tmp_path / "log.csv").unlink()
+    events = pd.read_csv(released_log / "events.csv")
+    events[["onset", "apex", "offset"]] += shift
+    events.to_csv(released_log / "events.csv")
+    assert verdicts(released_log) == (["accepted", "rejected", ""] if follows else ["", "", ""])
+    assert len(json.loads((released_log / "review/answers.json").read_text())["sheets"][0]["answers"]) == 2
 
 
-def test_each_overlapping_event_can_be_clicked_and_answered(overlapping, opened):
-    page, _ = opened(overlapping)
-    assert page.inner_text("#progress") == "0 of 5 answered"
-    assert page.inner_text("#stretches") == "Lower face not analysed: face covered."
-    width, chosen = page.locator("#timeline").bounding_box()["width"], []
-    for row in range(3):
-        page.locator("#timeline").click(position={"x": 12 + (width - 20) * 74 / 119, "y": 70 + 16 * row})
-        press(page)
-        chosen.append((page.inner_text("#units").split(" (")[0], page.inner_text("#suggested") == "happiness"))
-        press(page, "x" if row == 1 else "a")
-    assert [units for units, _ in chosen] == [
-        "AU6 cheek raiser, AU12 lip corner puller",
-        "AU1 inner brow raiser",
-        "L14 left dimpler",
-    ]
-    assert chosen[0][1] and not chosen[1][1]  # the smile suggests nothing for the brows above it
-    assert (overlapping / "review/labels.csv").read_text().splitlines()[1:] == [
-        "clip,macro,54,72,96,,,AU6 AU12,1,007",
-        "clip,micro,70,74,79,,,L14,1,007",
-    ]
+def test_a_videos_review_of_format_1_opens_whole(clip, store, tmp_path, monkeypatch):
+    """Version 0.1.0 wrote `results` for `CLIP`, with one event adjusted and one added. Its paths were made relative."""
+    monkeypatch.chdir(tmp_path)
+    out = shutil.copytree(RELEASED / "review/results", tmp_path / "results")
+    before = labels(out)
+    assert reviewed_events(out).onset_s.round(2).tolist() == [0.63, 1.87, 3.4]  # even without the video
+    shutil.copy(clip, "clip.mp4")
+    shutil.copy(RELEASED / "motion.safetensors", tmp_path)
 
+    page = client(out)
+    assert verdicts(out) == ["accepted", "", "accepted"]
+    assert labels(out)[list(before)].equals(before) and labels(out).onset_s.tolist() == [0.6333, 3.4]
+    assert labels(out, name="unreviewed.csv").onset.tolist() == [56]
+    assert page.get("/0/window?onset=56&offset=93").json["suggested"] == "happiness"
+    assert page.get("/0/faces/9").json["blank"] == []
 
-def test_an_answer_stays_with_its_half_of_the_face(overlapping):
-    page, table = client(overlapping), made_up_events().table
-    page.put("/0/answers", json=page.get("/0/overview").json["items"][2] | {"verdict": "accepted"})
-
-    def verdicts(events):
-        write_table(overlapping / "events.csv", events)
-        return sorted((item["action_units"], item["verdict"]) for item in Session(overlapping).items("clip"))
-
-    smile, brows = table[1:2], table[2:3]
-    assert verdicts(pd.concat([smile, brows.assign(onset=57)])) == [("AU1", "accepted"), ("AU6 AU12", "")]
-    assert verdicts(smile) == [("AU1", "accepted"), ("AU6 AU12", "")]
-    assert verdicts(pd.concat([brows, brows])) == [("AU1", ""), ("AU1", "accepted")]
-
-
-def test_answers_of_format_1_find_their_video_events(overlapping):
-    span = {"kind": "micro", "onset": 21, "apex": 26, "offset": 33}
-    Session(overlapping).answers.put("clip", "micro-21-33", Answer(id="micro-21-33", verdict="rejected", **span))
-    assert [item["verdict"] for item in Session(overlapping).items("clip")] == ["rejected", "", "", "", ""]
-
-
-def test_a_covered_half_shows_no_movement(overlapping):
-    window = client(overlapping).get("/0/window?onset=21&offset=33").json
-    covered = [10 <= first <= 40 for first, _ in window["rows"]]
-    peaks = {name: np.array(row)[covered].max() for name, row in zip(window["names"], window["heat"], strict=True)}
-    assert {name.split()[1] for name, peak in peaks.items() if peak} == {"brow"}
+    assert run("spot", clip, "--store", store, "--workers", 0, "--no-report", "--out", out).status == 0
+    assert verdicts(out) == ["accepted", "", "accepted"]

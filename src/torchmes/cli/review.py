@@ -1,13 +1,18 @@
+"""`torchmes review`."""
+
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from torchmes.cli.console import printable
+from torchmes.cli.console import complain, printable
 
 
 def review(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder that `spot` or `blendshapes spot` wrote.")],
+    coder: Annotated[
+        str | None, Option(metavar="NAME", help="Keep your answers in DIR/review/NAME, apart from other coders'.")
+    ] = None,
     stimulus: Annotated[
         Path | None, Option(metavar="PATH", help="The video that was watched, or a folder with one per recording.")
     ] = None,
@@ -21,6 +26,7 @@ def review(
 
     \b
       torchmes review results --open
+      torchmes review results --coder ann
       torchmes review results --stimulus film.mp4 --stimulus-start-s 60
       torchmes score results/events.csv results/review/labels.csv
     """
@@ -30,12 +36,13 @@ def review(
     from torchmes.review.server import listen
     from torchmes.review.session import Session
 
-    session = Session(folder, stimulus=stimulus, stimulus_start_s=stimulus_start_s)
+    session = Session(folder, coder=coder, stimulus=stimulus, stimulus_start_s=stimulus_start_s)
+    for note in session.notes:
+        complain("note", note)
     server, address = listen(session, port)
+    labels = printable(session.folder.path / LABELS_FILE)
     print(f"Review at {address}")
-    print(
-        f"Each answer is saved at once, to {printable(session.answers.folder / LABELS_FILE)}. Ctrl-C stops.", flush=True
-    )
+    print(f"Each answer is saved at once, to {labels}. Ctrl-C stops.", flush=True)
     if open_page:
         webbrowser.open(address)
     server.serve_forever()

@@ -1,27 +1,28 @@
-"""A reviewer's answers. They live in a folder that `spot` never writes to, and need none of its files to be read."""
+"""A reviewer's answers, and the file that holds them."""
 
 import json
-import threading
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-import pandas as pd
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from torchmes.blendshapes.emotions import CATEGORIES
 from torchmes.errors import InputError
 from torchmes.io.files import write_text
-from torchmes.io.run_record import RUN_FILE, run_record_text
-from torchmes.io.tables import write_table
 
-REVIEW_FOLDER, ANSWERS_FILE, LABELS_FILE = "review", "answers.json", "labels.csv"
-FORMAT_VERSION = 1
-_LABEL_COLUMNS = ["video", "kind", "onset", "apex", "offset", "emotion", "intensity", "action_units", "face", "subject"]
-Part = Literal["face", "upper", "lower"]
+REVIEW_FOLDER = "review"
+ANSWERS_FILE, LABELS_FILE, UNREVIEWED_FILE = "answers.json", "labels.csv", "unreviewed.csv"
+FORMAT_VERSION = 2
+"""Format 2 adds fields to format 1, which still opens."""
+MARKS = ("onset", "apex", "offset")
+
+Followed = int | Literal["all"] | None
+"""A run's `--face`. None stands for the largest face."""
 
 
 class Span(BaseModel):
+    """An event's kind and its source frames, from 0, with inclusive ends."""
+
     kind: Literal["micro", "macro"]
     onset: Annotated[int, Field(ge=0)]
     apex: int
@@ -35,20 +36,36 @@ class Span(BaseModel):
 
 
 class SpottedSpan(Span):
-    part: Part = "face"
+    """An event as the spotter gave it."""
+
+    part: Literal["face", "upper", "lower"] = "face"
     """Where the event's regions lay, which tells it from another that overlaps it."""
 
 
 class Answer(Span):
+    """What the reviewer says of one event."""
+
     id: Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
     verdict: Literal["accepted", "rejected"]
     emotion: Annotated[str, Field(pattern=f"^({'|'.join(CATEGORIES)})?$")] = ""
     intensity: Annotated[int, Field(ge=1, le=5)] | None = None
+    action_units: str = ""
+    """The reviewer's own coding. The spotter's estimate is never copied here."""
     found: SpottedSpan | None = None
     """The event as it was spotted, by which a later run's event is recognised. None if the reviewer added it."""
-    action_units: str = ""
-    """The spotter's estimate. Like `face`, it is unknown for an event that the reviewer added."""
+
+    # The rest comes from the run. It is stored so that the labels stay whole when the recording leaves the run.
     face: Annotated[int, Field(ge=1)] | None = None
+    estimated_action_units: str = ""
+    onset_s: float | None = None
+    apex_s: float | None = None
+    offset_s: float | None = None
+
+
+class Unanswered(Span):
+    """A spotted event that has no answer."""
+
+    face: int
 
 
 class Sheet(BaseModel):
@@ -57,81 +74,34 @@ class Sheet(BaseModel):
     video: str
     path: str
     frames: int
+    fingerprint: str | None = None
+    """Of the recording's content. Format 1 has none."""
+    followed: Followed = None
+    given_fps: float | None = None
+    """The run's `--fps`, which the answers' seconds depend on."""
     subject: str = ""
     answers: list[Answer] = []
+    unanswered: list[Unanswered] = []
 
 
-class _Stored(BaseModel):
+class _AnswersFile(BaseModel):
     format: int = FORMAT_VERSION
     sheets: list[Sheet] = []
 
 
-class Answers:
-    """Every call reads the file anew, so what is on disk is the only state.
+def read_sheets(path: Path) -> list[Sheet]:
+    """The sheets in the answers file at `path`, of any format so far. There are none if there is no such file."""
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] in range(1, FORMAT_VERSION + 1):
+            return _AnswersFile.model_validate(content).sheets
+    except FileNotFoundError:
+        return []
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: cannot be read as answers; mend it or move it away") from error
+    raise InputError(f"{path}: has format {content['format']}; upgrade torchmes to read it")
 
-    Args:
-        out: The run's folder.
-        inputs: Each recording's `path` and `frames`, by name.
-        subjects: By recording, where the run knows them.
-    """
 
-    def __init__(self, out: Path, inputs: Mapping[str, Mapping[str, Any]], subjects: Mapping[str, str] = {}) -> None:
-        self._subjects = subjects
-        self.folder, self._inputs, self._lock = out / REVIEW_FOLDER, inputs, threading.Lock()
-
-    def of(self, video: str) -> list[Answer]:
-        return self._sheets(self._read())[video].answers
-
-    def put(self, video: str, key: str, answer: Answer | None) -> None:
-        """Store the answer with the id `key`, or with None, take it back."""
-        with self._lock:
-            stored = self._read()
-            sheet = self._sheets(stored)[video]
-            sheet.answers = [one for one in sheet.answers if one.id != key] + ([answer] if answer else [])
-            self._write(stored)
-
-    def refresh(self) -> None:
-        """The labels follow from the answers: after a crash between the two writes, or a run with new names."""
-        with self._lock:
-            self._write(self._read())
-
-    def _read(self) -> _Stored:
-        path = self.folder / ANSWERS_FILE
-        try:
-            content = json.loads(path.read_bytes())
-            if content["format"] == FORMAT_VERSION:
-                return _Stored.model_validate(content)
-        except FileNotFoundError:
-            return _Stored()
-        except (OSError, ValidationError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path}: cannot be read as answers; mend it or move it away") from error
-        raise InputError(f"{path}: has format {content['format']}; upgrade torchmes to read it")
-
-    def _sheets(self, stored: _Stored) -> dict[str, Sheet]:
-        """Each input's sheet, new if need be. A recording of the same length may have moved, or changed its name."""
-        by_path = {(sheet.path, sheet.frames): sheet for sheet in stored.sheets}
-        sheets = {video: by_path.pop((own["path"], own["frames"]), None) for video, own in self._inputs.items()}
-        by_name, result = {(sheet.video, sheet.frames): sheet for sheet in by_path.values()}, {}
-        for video, own in self._inputs.items():
-            if (sheet := sheets[video] or by_name.get((video, own["frames"]))) is None:
-                stored.sheets.append(sheet := Sheet(video=video, path=own["path"], frames=own["frames"]))
-            sheet.video, sheet.path, result[video] = video, own["path"], sheet
-            sheet.subject = self._subjects.get(video, sheet.subject)
-        return result
-
-    def _write(self, stored: _Stored) -> None:
-        current = self._sheets(stored)
-        stored.sheets = [sheet for sheet in stored.sheets if sheet.answers]
-        write_text(self.folder / ANSWERS_FILE, stored.model_dump_json() + "\n")
-        # Labels of a recording that has left the run stay, unless another recording now has its name.
-        rows = [
-            {"video": sheet.video, "subject": sheet.subject, **answer.model_dump()}
-            for sheet in stored.sheets
-            for answer in sheet.answers
-            if answer.verdict == "accepted" and current.get(sheet.video, sheet) is sheet
-        ]
-        labels = pd.DataFrame(rows, columns=_LABEL_COLUMNS).astype({"intensity": "Int64", "face": "Int64"})
-        write_table(self.folder / LABELS_FILE, labels.sort_values(["video", "onset", "offset"]))
-
-    def record(self) -> None:
-        write_text(self.folder / RUN_FILE, run_record_text("review", {"answers_format": FORMAT_VERSION}))
+def write_sheets(path: Path, sheets: list[Sheet]) -> None:
+    """Replace the answers file at `path` with `sheets`, whole or not at all."""
+    write_text(path, _AnswersFile(sheets=sheets).model_dump_json() + "\n")

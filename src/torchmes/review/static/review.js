@@ -1,237 +1,144 @@
-// The page's state and keys. Actions run one after another, so that fast typing neither loses nor reorders answers.
+// What each key, button and click does.
 
-import { drawFace } from "./face.js";
-import { drawHeatmap, drawTimeline } from "./plots.js";
+import { add, answer, catchUp, cycleEmotion, mark, takeBack, undo } from "./editing.js";
+import * as go from "./navigation.js";
+import { act, actOnEvent, isBusy, togglePlaying } from "./queue.js";
+import { ask } from "./server.js";
+import { state, suggestion } from "./state.js";
+import { element, eventOnScreen, plots, show } from "./view.js";
 
-const $ = id => document.getElementById(id);
-const SLOW_SPEED = 0.25, NEW_EVENT_S = 0.3, FURTHEST_DRIFT_S = 0.15;
-const UNSEEN = { face: "Not analysed", upper: "Upper face not analysed", lower: "Lower face not analysed" };
-const stimulus = $("stimulus"), drawn = {};
-let run, place = 0, overview, around, item, cursor_s = 0, playing = false, speed = 1, queue = Promise.resolve();
+const SLOW_SPEED = 0.25;
+const INTENSITIES = [1, 2, 3, 4, 5];
+const coded = element("coded");
 
-async function ask(path, method = "GET", content) {
-  const options = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(content) };
-  const response = await fetch(path, options).catch(() => { throw new Error("The server does not answer."); });
-  const result = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(result.error ?? `The server refused (${response.status}).`);
-  return result;
+async function judge(verdict) {
+  await answer({ verdict });
+  await go.nextUnanswered();
 }
 
-function complain(message) {
-  Object.assign($("problem"), { textContent: message, hidden: !message });
-}
-
-function act(action) {
-  const mine = queue = queue.then(() => complain("")).then(action).catch(error => complain(error.message)).then(() => {
-    show();
-    document.body.ariaBusy = queue !== mine;
-  });
-  document.body.ariaBusy = true;
-}
-
-const nearest = (times, time) => times.reduce((best, own, i) => Math.abs(own - time) < Math.abs(times[best] - time) ? i : best, 0);
-const sample = () => nearest(around.time_s, cursor_s);
-const inView = frame => frame >= around.rows[0][0] && frame <= around.rows.at(-1)[1];
-const timeOf = frame => around.time_s.at(around.rows.findIndex(rows => rows[1] >= frame));
-const suggestion = () => item?.suggested ?? "";
-
-async function look(query) {
-  const next = await ask(`${place}/window?${new URLSearchParams(query)}`);
-  if (next.strip) await (next.picture = Object.assign(new Image(), { src: next.strip })).decode();
-  around = next;
-}
-
-async function choose(next) {
-  await look(next ? { onset: next.onset, offset: next.offset, regions: next.regions ?? "" } : { at: cursor_s });
-  item = next;
-  if (item) item.suggested ??= around.suggested;
-  cursor_s = item ? timeOf(item.apex) : around.time_s[sample()];
-}
-
-async function open(next) {
-  $("videos").value = place = (next + run.videos.length) % run.videos.length;
-  [overview, around, item, cursor_s, playing] = [null, null, null, 0, false];
-  stimulus.hidden = true;
-  $("status").textContent = "Loading";
-  overview = await ask(`${place}/overview`).finally(() => $("status").textContent = "");
-  stimulus.hidden = !overview.stimulus;
-  if (overview.stimulus) stimulus.src = `${place}/stimulus`;
-  await choose(overview.items.find(one => !one.verdict) ?? overview.items[0]);
-}
-
-async function seek(time) {
-  playing = false;
-  if (time < around.time_s[1] || time > around.time_s.at(-2)) await look({ at: time });
-  cursor_s = around.time_s[nearest(around.time_s, time)];
-}
-
-const move = by => seek(around.time_s[sample() + by] ?? cursor_s + by * 0.01);
-const step = by => choose(overview.items[overview.items.indexOf(item) + by] ?? item);
-
-async function stored(...request) {
-  $("status").textContent = "Not saved";
-  await ask(...request);
-  $("status").textContent = "Saved";
-}
-
-// The page shows an answer only once it is on disk. Whatever is adjusted or labelled is thereby accepted.
-async function answer(changes, target = item) {
-  if (!target) return;
-  const next = { ...target, verdict: "accepted", ...changes };
-  await stored(`${place}/answers`, "PUT", next);
-  item = Object.assign(target, next);
-  if (!overview.items.includes(item)) overview.items.push(item);
-  overview.items.sort((a, b) => a.onset - b.onset || a.offset - b.offset);
-}
-
-// The mark that is set wins; the other two give way.
-function mark(name) {
-  if (!item) return;
-  const frame = around.rows[sample()][name === "offset" ? 1 : 0];
-  const onset = name === "onset" ? frame : Math.min(item.onset, frame);
-  const offset = name === "offset" ? frame : Math.max(item.offset, frame);
-  const apex = name === "apex" ? frame : Math.min(Math.max(item.apex, onset), offset);
-  const onset_s = onset === frame ? cursor_s : item.onset_s, offset_s = offset === frame ? cursor_s : item.offset_s;
-  return answer({ onset, apex, offset, onset_s, offset_s });
-}
-
-async function add() {
-  await look({ at: cursor_s });
-  const [first, apex, last] = [0, 0.5, 1].map(share => nearest(around.time_s, cursor_s + share * NEW_EVENT_S));
-  const span = { kind: "micro", onset: around.rows[first][0], apex: around.rows[apex][0], offset: around.rows[last][1] };
-  await answer(span, { id: crypto.randomUUID(), emotion: "", onset_s: around.time_s[first], offset_s: around.time_s[last] });
-  await choose(item);
-}
-
-async function takeBack() {
-  if (!item?.verdict) return;
-  await stored(`${place}/answers/${item.id}`, "DELETE");
-  overview = await ask(`${place}/overview`);
-  const { onset } = item.found ?? item, same = overview.items.find(one => one.id === item.id);
-  await choose(same ?? overview.items[nearest(overview.items.map(one => one.onset), onset)]);
-}
-
-function cycleEmotion(by) {
-  const all = ["", ...run.categories];
-  return answer({ emotion: all.at((all.indexOf(item?.emotion) + by) % all.length) });
-}
-
-function play() {
-  const own = playing = !playing && {};
-  if (!own) return;
-  let before = performance.now();
-  requestAnimationFrame(function advance(now) {
-    if (playing !== own) return;
-    cursor_s += speed * Math.max(now - before, 0) / 1000;
-    if (cursor_s > around.time_s.at(-1)) cursor_s = around.time_s[0];
-    before = now;
-    show();
-    requestAnimationFrame(advance);
-  });
-}
-
-const KEYS = {
-  a: () => answer({}).then(() => step(1)),
-  x: () => answer({ verdict: "rejected" }).then(() => step(1)),
-  u: takeBack,
-  n: add,
-  m: () => answer({ kind: item?.kind === "micro" ? "macro" : "micro" }),
+// Each of these gets whether Shift is held.
+const EVENT_KEYS = {
+  a: () => judge("accepted"),
+  x: () => judge("rejected"),
+  Delete: takeBack,
+  Backspace: takeBack,
+  m: () => answer({ kind: state.item.kind === "micro" ? "macro" : "micro" }),
   i: () => mark("onset"),
   p: () => mark("apex"),
   o: () => mark("offset"),
   e: shift => cycleEmotion(shift ? -1 : 1),
   s: () => suggestion() && answer({ emotion: suggestion() }),
-  l: () => speed = speed === 1 ? SLOW_SPEED : 1,
-  " ": play,
-  ArrowUp: () => step(-1),
-  ArrowDown: () => step(1),
-  ArrowLeft: shift => shift ? seek(cursor_s - 1) : move(-1),
-  ArrowRight: shift => shift ? seek(cursor_s + 1) : move(1),
-  "[": () => open(place - 1),
-  "]": () => open(place + 1),
-  ...Object.fromEntries([1, 2, 3, 4, 5].map(intensity => [intensity, () => answer({ intensity })])),
+  ...Object.fromEntries(INTENSITIES.map(intensity => [intensity, () => answer({ intensity })])),
 };
-const press = (key, shift) => act(() => (around || "[]".includes(key)) ? KEYS[key](shift) : open(place));
+const CURSOR_KEYS = {
+  u: undo,
+  n: add,
+  f: go.nextFace,
+  l: () => { state.speed = state.speed === 1 ? SLOW_SPEED : 1; },
+  " ": togglePlaying,
+  Escape: () => go.roam(),
+  ArrowUp: () => go.stepEvent(-1),
+  ArrowDown: () => go.stepEvent(1),
+  ArrowLeft: shift => shift ? go.stepSecond(-1) : go.stepFrame(-1),
+  ArrowRight: shift => shift ? go.stepSecond(1) : go.stepFrame(1),
+};
+const RECORDING_KEYS = { "[": -1, "]": 1 };
 
-function followWithStimulus() {
-  const wanted = cursor_s - run.stimulus_start_s, during = wanted >= 0 && wanted <= stimulus.duration;
-  stimulus.style.opacity = during ? 1 : 0.25;
-  stimulus.playbackRate = speed;
-  if (playing && during) stimulus.play().catch(() => {}); // a pause may overtake it
-  else stimulus.pause();
-  const off = Math.abs(stimulus.currentTime - wanted);
-  if (during && (playing ? off > FURTHEST_DRIFT_S && !stimulus.seeking : off > 1e-3)) stimulus.currentTime = wanted;
+/** Like `act`, for an `action` within the recording that is on screen now. One that did not open is tried again. */
+function actInRecording(action) {
+  const meant = state.around && state.place;
+  act(() => {
+    if (!state.around) return start();
+    return meant === state.place ? action() : null;
+  });
 }
 
-function showViews() {
-  const at = sample(), face = $("face"), pen = face.getContext("2d"), { picture, weights } = around;
-  const marks = ["onset", "apex", "offset"].filter(name => item && inView(item[name]));
-  drawn.timeline = drawTimeline($("timeline"), overview, item, cursor_s);
-  drawn.heatmap = drawHeatmap($("heatmap"), around, Object.fromEntries(marks.map(name => [name, timeOf(item[name])])), cursor_s);
-  pen.reset();
-  if (weights) drawFace(face, name => weights[name][at]);
-  if (picture) {
-    const side = picture.height;
-    pen.drawImage(picture, side * nearest(around.strip_s, cursor_s), 0, side, side, 0, 0, face.width, face.height);
-  }
-  $("cursor").textContent = `Cursor: frame ${around.rows[at][0]}, ${cursor_s.toFixed(2)} s.`;
-  const frame = around.rows[at][0], holdsCursor = one => one.onset <= frame && frame <= one.offset;
-  const unseen = overview.unusable.filter(holdsCursor).map(one => `${UNSEEN[one.part]}: ${one.reason}.`);
-  $("stretches").textContent = [...unseen, ...overview.speech.filter(holdsCursor).map(() => "Speech.")].join(" ");
-  if (!stimulus.hidden) followWithStimulus();
+function press(key, shift = false) {
+  if (key === "c") coded.focus();
+  else if (key in RECORDING_KEYS) act(() => go.openRecording(state.place + RECORDING_KEYS[key]));
+  else if (key in EVENT_KEYS) actOnEvent(() => EVENT_KEYS[key](shift));
+  else actInRecording(() => CURSOR_KEYS[key](shift));
 }
 
-function show() {
-  const items = overview?.items ?? [], pressed = (button, on) => button.ariaPressed = on;
-  $("progress").textContent = `${items.filter(one => one.verdict).length} of ${items.length} answered`;
-  $("title").textContent = item
-    ? `${items.indexOf(item) + 1}. ${item.kind}: ${item.movement ?? (item.found ? "from an earlier run" : "added")}`
-    : around ? "No events. N adds one at the cursor." : "";
-  const face = item?.face && items.some(one => one.face > 1) ? `Face ${item.face}. ` : "";
-  $("span").textContent = item ? `${face}Frames ${item.onset}-${item.offset}, apex ${item.apex}.` : "";
-  $("units").textContent = item?.units_in_words ? `${item.units_in_words} (estimated from movement).` : "";
-  $("suggested").textContent = suggestion() || "none";
-  for (const verdict of ["accepted", "rejected"]) pressed($(verdict), item?.verdict === verdict);
-  for (const button of document.querySelectorAll("[data-field]")) {
-    pressed(button, String(item?.[button.dataset.field]) === button.textContent);
-  }
-  pressed($("slow"), speed !== 1);
-  for (const id of ["timeline", "views"]) $(id).style.visibility = around ? "" : "hidden";
-  if (around) showViews();
-}
-
-function choices(row, field, values) {
-  for (const value of values) {
-    const button = $(row).appendChild(Object.assign(document.createElement("button"), { textContent: value }));
-    button.dataset.field = field;
-    button.onclick = () => act(() => answer({ [field]: value }));
-  }
-}
-
-function clickTimeline(x, y) {
-  const under = drawn.timeline.itemAt(x, y);
-  return under ? choose(under) : seek(drawn.timeline.timeAt(x));
-}
-
-addEventListener("keydown", event => {
+function onKey(event) {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  if (!Object.hasOwn(KEYS, key) || event.ctrlKey || event.metaKey || (event.altKey && !"[]".includes(key))) return;
+  const isOurs = key === "c" || [EVENT_KEYS, CURSOR_KEYS, RECORDING_KEYS].some(keys => Object.hasOwn(keys, key));
+  // Some keyboards type brackets with Alt or AltGr.
+  const isShortcut = event.metaKey || (event.ctrlKey && !event.altKey) || (event.altKey && !(key in RECORDING_KEYS));
+  if (!isOurs || isShortcut || event.target === coded) return;
   event.preventDefault();
   // A held key may travel, but must not answer events that nobody has seen.
-  if (!event.repeat || (key.startsWith("Arrow") && document.body.ariaBusy !== "true")) press(key, event.shiftKey);
-});
-addEventListener("resize", show);
-for (const button of document.querySelectorAll("[data-key]")) button.onclick = () => press(button.dataset.key);
-$("timeline").onclick = ({ offsetX, offsetY }) => act(() => clickTimeline(offsetX, offsetY));
-$("heatmap").onclick = ({ offsetX }) => act(() => seek(drawn.heatmap.timeAt(offsetX)));
-$("videos").onchange = ({ target: { value } }) => act(() => open(+value));
-stimulus.onloadedmetadata = show;
-stimulus.onerror = () => complain("This browser cannot play the stimulus video; convert it to MP4 or WebM.");
+  if (!event.repeat || (key.startsWith("Arrow") && !isBusy())) press(key, event.shiftKey);
+}
 
-act(async () => {
-  run = await ask("run");
-  $("videos").append(...run.videos.map((video, i) => new Option(video, i)));
-  choices("emotions", "emotion", run.categories);
-  choices("intensities", "intensity", [1, 2, 3, 4, 5]);
-  await open(0);
-});
+function clickTimeline({ offsetX, offsetY }) {
+  if (!state.around) return;
+  const under = plots.timeline.itemAt(offsetX, offsetY);
+  const time_s = plots.timeline.timeAt(offsetX);
+  actInRecording(async () => {
+    const item = state.items.find(({ id }) => id === under?.id); // a save may have renewed the list
+    await (item ? go.choose(item) : go.roam(await go.findFrame(time_s)));
+  });
+}
+
+function clickHeatmap({ offsetX }) {
+  const time_s = Math.max(plots.heatmap.timeAt(offsetX), state.around.frame_s[0]);
+  actInRecording(() => go.seek(time_s));
+}
+
+/** Typed action units are saved when their field is left, unless Escape leaves it or the event has changed. */
+function watchCodedUnits() {
+  let typedFor = null;
+  coded.onfocus = () => {
+    typedFor = eventOnScreen;
+    coded.select();
+  };
+  coded.onkeydown = ({ key }) => {
+    if (key === "Escape") typedFor = null;
+    if (key === "Escape" || key === "Enter") coded.blur();
+  };
+  coded.onblur = () => {
+    const action_units = coded.value;
+    const isNew = typedFor && typedFor === eventOnScreen && action_units !== state.item.action_units;
+    if (isNew) actOnEvent(() => answer({ action_units }));
+    else show();
+  };
+}
+
+function addChoices(row, field, values) {
+  for (const value of values) {
+    const button = document.createElement("button");
+    button.textContent = value;
+    button.dataset.field = field;
+    button.onclick = () => actOnEvent(() => answer({ [field]: value }));
+    element(row).append(button);
+  }
+}
+
+async function start() {
+  if (state.run) return go.openRecording(state.place);
+  state.run = await ask("run");
+  element("videos").append(...state.run.videos.map((video, place) => new Option(video, place)));
+  addChoices("emotions", "emotion", state.run.categories);
+  addChoices("intensities", "intensity", INTENSITIES);
+  await go.resume();
+}
+
+addEventListener("keydown", onKey);
+addEventListener("resize", show);
+addEventListener("focus", () => state.around && !isBusy() && act(catchUp));
+addEventListener("pagehide", go.keepPosition);
+for (const button of document.querySelectorAll("[data-key]")) button.onclick = () => press(button.dataset.key);
+element("timeline").onclick = clickTimeline;
+element("heatmap").onclick = clickHeatmap;
+element("videos").onchange = ({ target }) => {
+  const place = Number(target.value);
+  act(() => go.openRecording(place));
+};
+element("stimulus").onloadedmetadata = show;
+element("stimulus").onerror = () => {
+  state.problem = "This browser cannot play the stimulus video; convert it to MP4 or WebM.";
+  show();
+};
+watchCodedUnits();
+act(start);

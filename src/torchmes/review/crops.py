@@ -1,0 +1,68 @@
+"""Face crops of exact source frames, decoded as the page asks for them. None is ever written to disk."""
+
+import threading
+from collections.abc import Generator, Iterator
+
+import numpy as np
+
+from torchmes.errors import InputError
+from torchmes.face.boxes import cut_out
+from torchmes.io.frames import Frame
+from torchmes.io.recording import Recording
+from torchmes.review.replay import FrameTimes
+from torchmes.review.spotted import Spotted
+
+CROP_PX = 280
+"""The side of the page's picture of the face."""
+_DECODING_THREADS = 2
+_READ_ON_FRAMES = 48  # this far ahead, decoding on is cheaper than going back to a keyframe, which is up to 250 away
+
+
+class Crops:
+    """Cuts crops from the video of the recording `spotted`. The decoder stays where it is, so playing never seeks."""
+
+    def __init__(self, spotted: Spotted) -> None:
+        recording = Recording(spotted.video, spotted.path, spotted.facts.get("given_fps"))
+        self._source = recording.open(threads=_DECODING_THREADS)
+        if self._source.frame_count != spotted.frames:
+            raise InputError(f"{spotted.path}: has changed since it was spotted; spot it again")
+        frames = np.arange(spotted.frames)
+        if spotted.path.is_dir():  # its images' numbers may have gaps
+            frames = np.array([frame.index for frame in self._source.frames()])
+        self.times = FrameTimes(frames, self._source.times_s[frames])
+        self._lock = threading.Lock()
+        self._decoder: Generator[Frame, None, None] | None = None
+        self._next_frame = 0
+
+    def cut(self, frames: range, boxes: np.ndarray) -> dict[int, np.ndarray]:
+        """By frame, `(CROP_PX, CROP_PX, 3)` uint8 RGB. Frames that have no readable picture are left out.
+
+        Args:
+            frames: Consecutive source frames.
+            boxes: `(len(frames), 4)`: where to cut each, as in `Motion.box`.
+        """
+        crops = {}
+        with self._lock:
+            for frame in self._decoded(frames):
+                if frame.picture.grey() is not None:
+                    box = boxes[frame.index - frames.start]
+                    crop = cut_out(frame.picture.rgb(), box[None], CROP_PX)[0]
+                    crops[frame.index] = crop.permute(1, 2, 0).round().byte().numpy()
+        return crops
+
+    def _decoded(self, frames: range) -> Iterator[Frame]:
+        start, stop = np.searchsorted(self.times.frames, (frames.start, frames.stop))
+        if start == stop:
+            return
+        last = int(self.times.frames[stop - 1])
+        # It is put back only after a whole read, so that an error leaves no broken decoder behind.
+        decoder, self._decoder = self._decoder, None
+        if decoder is None or not 0 <= frames.start - self._next_frame <= _READ_ON_FRAMES:
+            decoder = self._source.frames(frames.start)
+        for frame in decoder:
+            if frame.index in frames:
+                yield frame
+            if frame.index >= last:
+                self._decoder = decoder
+                self._next_frame = frame.index + 1
+                return
