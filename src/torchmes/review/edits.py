@@ -34,7 +34,7 @@ def edited(stored: Answer | None, seen: Mapping[str, Any], wanted: Answer | None
     """
     if stored is None:
         return wanted
-    changes = {}
+    changes: dict[str, Any] = {}
     for names in _EDITABLE:
         on_disk = {name: getattr(stored, name) for name in names}
         on_page = {name: seen.get(name) for name in names}

@@ -109,7 +109,7 @@ class Replay(ABC):
             "sample_s": sample_s[::stride].tolist(),
             "step_s": stride / self.rate_hz,
             "names": [signals.names[place] for place in top],
-            "heat": np.where(np.isnan(heat), None, heat).tolist(),  # type: ignore[call-overload]
+            "heat": np.ma.masked_invalid(heat).tolist(),  # None for NaN, which JSON lacks
             "suggested": suggested(signals.pattern[None])[0],
         }
 
