@@ -1,4 +1,5 @@
 import pickle
+import struct
 
 import numpy as np
 import pytest
@@ -8,7 +9,16 @@ from torchmes.io import decoding
 from torchmes.io.memory import MemoryFrames
 from torchmes.io.sources import open_source
 
-from tests.io.clips import CLOSED_GOP, OPEN_GOP, check_seeking, encode, moving_picture, plainly_decoded, remux
+from tests.io.clips import (
+    CLOSED_GOP,
+    OPEN_GOP,
+    check_seeking,
+    encode,
+    moving_picture,
+    plainly_decoded,
+    remux,
+    shown_index,
+)
 
 COUNT = 70
 MPEG = {"g": "12", "bf": "2"}
@@ -62,6 +72,26 @@ def test_an_edit_that_hides_the_first_frames(tmp_path):
     source = open_source(remux(whole, tmp_path / "b.mp4", earlier))
     assert np.array_equal([frame.picture.rgb() for frame in source.frames()], plainly_decoded(whole)[5:])
     check_seeking(source, firsts=range(12))
+
+
+def test_edits_that_use_a_keyframe_twice(tmp_path):
+    """As when a few frames are cut out in QuickTime, which only rewrites the list of edits."""
+    whole = encode(tmp_path / "a.mov", stamps=range(COUNT), options=CLOSED_GOP, muxing={"movie_timescale": "30"})
+    content = bytearray(whole.read_bytes())
+    edits = content.rindex(b"elst")
+    (delay,) = struct.unpack_from(">i", content, edits + 16)
+    second = struct.pack(">iii", 40, delay + 30 * 512, 1 << 16)  # its length, its start and its speed
+    struct.pack_into(">ii", content, edits + 8, 2, 25)
+    content[edits + 24 : edits + 24] = second
+    for box in (b"moov", b"trak", b"edts", b"elst"):
+        place = content.rindex(box) - 4
+        struct.pack_into(">i", content, place, struct.unpack_from(">i", content, place)[0] + len(second))
+    for header, offset in ((b"mvhd", 20), (b"tkhd", 24)):
+        struct.pack_into(">i", content, content.rindex(header) + offset, 65)
+    (tmp_path / "b.mov").write_bytes(content)
+    source = open_source(tmp_path / "b.mov")
+    assert [shown_index(frame) for frame in source.frames()] == [*range(25), *range(30, COUNT)]
+    check_seeking(source, firsts=range(20, 40))
 
 
 def test_packets_that_are_wrongly_marked_as_keyframes(tmp_path):

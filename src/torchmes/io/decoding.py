@@ -82,7 +82,7 @@ class Decoder:
         """The pictures from packet `start` on, with rising frame numbers."""
         may_skip = self._can_skip and (start > 0 or wanted != range(self._index.frame_count))
         first = int(self._index.frame_of[start]) if start else 0
-        can_seek = start > 0 and self._index.packets.positions[start] >= 0
+        can_seek = start > 0 and self._index.packets.has_own_position(start)
         for seeks in (True, False) if can_seek else (False,):
             with open_video(self._path) as (container, stream):
                 stream.codec_context.thread_type = "AUTO"

@@ -57,7 +57,8 @@ def index_frames(path: Path, container: InputContainer, stream: av.VideoStream) 
         InputError: If bytes are missing from it, other than where recordings were joined.
     """
     packets = list_packets(path, container, stream)
-    restarts = clock.restarts(packets.stamps_s, packets.is_key)
+    shown = np.flatnonzero(~packets.is_hidden)  # the stamps of what an edit hides overlap the others
+    restarts = shown[clock.restarts(packets.stamps_s[shown], packets.is_key[shown])].tolist()
     is_usable = np.ones(len(packets), bool)
     start = int(packets.is_key.argmax()) if len(packets) else 0
     is_usable[:start] = False

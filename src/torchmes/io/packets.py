@@ -45,6 +45,11 @@ class Packets:
     def __len__(self) -> int:
         return len(self.sizes)
 
+    def has_own_position(self, key: int) -> bool:
+        """Whether its position tells a keyframe's packet from all others. An edited file may use one twice."""
+        position = self.positions[key]
+        return bool(position >= 0 and np.count_nonzero(self.positions[self.is_key] == position) == 1)
+
 
 def list_packets(path: Path, container: InputContainer, stream: av.VideoStream) -> Packets:
     """Read through a file, as headers are often wrong about its length and rate.

@@ -17,6 +17,7 @@ from torchmes.io.frames import Frame, check_limits, check_size, existing
 from torchmes.io.pictures import Screen, VideoPicture
 
 _SEEK_COST_FRAMES = 16  # opening the file again and seeking costs about as much as decoding so many frames
+_HEVC_LAYERS_BYTE = 21  # holds numTemporalLayers in the configuration record of ISO/IEC 14496-15
 
 
 class VideoFile:
@@ -37,7 +38,7 @@ class VideoFile:
             self._screen = Screen((context.width, context.height), float(stream.sample_aspect_ratio or 1))
             check_size(path, *self._screen.size)
             header_fps = float(stream.guessed_rate or 0)
-            has_h264_b_frames = context.name == "h264" and context.has_b_frames
+            has_spare_pictures = _marks_spare_pictures(context)
             index = index_frames(path, container, stream)
 
         self.frame_count = index.frame_count
@@ -55,7 +56,7 @@ class VideoFile:
             self.times_s = np.arange(self.frame_count) / (self.fps or np.nan)
         check_limits(path, fps=self.fps, frame_count=self.frame_count)
 
-        can_skip = has_h264_b_frames and index.is_stamped_as_shown
+        can_skip = has_spare_pictures and index.is_stamped_as_shown
         self._decoder = Decoder(path, index, threads=threads, can_skip=can_skip)
 
     def frames(self, first: int = 0) -> Generator[Frame, None, None]:
@@ -88,6 +89,17 @@ class VideoFile:
     def _pays_to_seek(self, reached: int, index: int) -> bool:
         worthwhile = reached + _SEEK_COST_FRAMES
         return index > worthwhile and self._decoder.keyframe_before(index) > worthwhile
+
+
+def _marks_spare_pictures(context: av.VideoCodecContext) -> bool:
+    """Whether a stream has B-frames, and marks those that no other picture needs, so that a seek may skip them."""
+    if context.name == "hevc":
+        # With several temporal layers, a picture that is marked as spare may still serve a higher layer.
+        settings = context.extradata or b""
+        is_record = len(settings) > _HEVC_LAYERS_BYTE and settings[0] == 1
+        has_one_layer = is_record and (settings[_HEVC_LAYERS_BYTE] >> 3) & 0b111 == 1
+        return has_one_layer and context.has_b_frames
+    return context.name == "h264" and context.has_b_frames
 
 
 def player_offset_s(path: Path) -> float:
