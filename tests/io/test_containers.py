@@ -187,6 +187,25 @@ def test_bytes_lost_within_a_stream_are_damage(tmp_path, lost):
         list(open_source(tmp_path / "b.ts").frames())
 
 
+def test_frames_lost_just_before_a_keyframe_are_damage(tmp_path):
+    whole = encode(tmp_path / "a.ts", options={"x264-params": "keyint=12:scenecut=0:bframes=0"})
+    with av.open(whole) as container:
+        places = [packet.pos for packet in container.demux()]
+    (tmp_path / "b.ts").write_bytes(whole.read_bytes()[: places[22]] + whole.read_bytes()[places[23] :])
+    with pytest.raises(InputError, match="is damaged"):
+        open_source(tmp_path / "b.ts")
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mkv", "libx264"), ("a.mp4", "libx264"), ("a.avi", "mpeg4")])
+def test_a_wiped_first_keyframe_is_damage_and_no_late_start(tmp_path, name, codec):
+    path = encode(tmp_path / name, codec=codec, options={"g": "12"})
+    with av.open(path) as container:
+        first = bytes(next(container.demux()))
+    path.write_bytes(path.read_bytes().replace(first, bytes(len(first))))
+    with pytest.raises(InputError, match="is damaged"):
+        list(open_source(path).frames())
+
+
 @pytest.mark.parametrize(
     ("name", "frame_count", "offset_s", "expected"),
     [

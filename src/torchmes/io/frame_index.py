@@ -17,6 +17,7 @@ from torchmes.io.packets import Packets, list_packets
 NO_FRAME = -1
 _TRIAL_PACKETS = 4  # enough to meet a second field, a hidden picture or a B-frame that lacks its past
 _JOIN_REACH = 3  # FFmpeg marks a break in MPEG-TS up to this many packets early
+_STEP_WITH_A_HOLE = 1.5  # usual steps: halfway to that over one missing frame
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ def index_frames(path: Path, container: InputContainer, stream: av.VideoStream) 
     is_usable = np.ones(len(packets), bool)
     start = int(packets.is_key.argmax()) if len(packets) else 0
     is_usable[:start] = False
+    _check_start(path, stream, packets, start)
     _check_breaks(path, packets, restarts, start)
 
     fresh_starts = set()
@@ -84,9 +86,25 @@ def _check_breaks(path: Path, packets: Packets, restarts: list[int], start: int)
     """Joining recordings leaves the same mark as losing bytes, but just before a restart or a keyframe."""
     for broken in np.flatnonzero(packets.is_broken & ~packets.is_hidden).tolist():
         stop = broken + 1 + _JOIN_REACH
-        is_join = any(broken <= restart < stop for restart in restarts) or packets.is_key[broken + 1 : stop].any()
-        if broken >= start and not is_join:
+        is_at_restart = any(broken <= restart < stop for restart in restarts)
+        keys = broken + 1 + np.flatnonzero(packets.is_key[broken + 1 : stop])
+        is_at_join = len(keys) > 0 and _ends_whole(packets.stamps_s[: keys[0]])
+        if broken >= start and not (is_at_restart or is_at_join):
             raise InputError(f"{path}: is damaged or cut short near frame {broken}")
+
+
+def _ends_whole(stamps_s: np.ndarray) -> bool:
+    """Whether no frame is missing among the last few of a recording."""
+    last_s = np.sort(stamps_s[-2 * clock.REORDER_DEPTH :])[-clock.REORDER_DEPTH :]
+    steps_s = np.diff(last_s)
+    return bool(len(steps_s) and steps_s.max() < _STEP_WITH_A_HOLE * np.median(steps_s))
+
+
+def _check_start(path: Path, stream: av.VideoStream, packets: Packets, start: int) -> None:
+    """A recording may begin between keyframes, but not if the file's own index lists an earlier one."""
+    listed = next((entry for entry in stream.index_entries if entry.is_keyframe), None)
+    if start and listed and listed.timestamp < packets.seek_stamps[start]:
+        raise InputError(f"{path}: is damaged at frame 0")
 
 
 def _is_cut(path: Path, packets: Packets, is_usable: np.ndarray, restart: int, key: int) -> bool:
