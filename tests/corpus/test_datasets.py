@@ -245,6 +245,14 @@ def test_a_workbook_of_another_dataset_than_the_frames_is_refused(tmp_path):
         find_corpus([tmp_path / "data"], labels=samm(tmp_path))
 
 
+@pytest.mark.parametrize("mark", [".", ",", "\N{NO-BREAK SPACE}"])
+def test_frames_with_parted_thousands_are_read_right_or_refused(tmp_path, mark):
+    header = ("Subject", "Filename", "Inducement Code", "Onset", "Offset", "Micro")
+    book = xlsx(tmp_path / "a.xlsx", Sheet=[header, (6, "006_1_2", 1, f"5{mark}562", f"5{mark}632", "Micro")])
+    result = run("labels", book)
+    assert ",5561,,5631," in result.out if mark.isspace() else "line 2: offset" in result.err and result.status == 1
+
+
 def test_the_official_headers(data):
     tables = data / "awkward/tables"
     short = torchmes.read_labels(tables / "samm_short.xlsx")

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,8 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from torchmes.evaluation.breakdown import breakdown
+from torchmes.evaluation.matching import one_to_one
+from torchmes.evaluation.paired import paired_differences
 from torchmes.evaluation.picking import pick
 from torchmes.evaluation.scoring import metrics, score
 
@@ -69,10 +73,58 @@ def test_protocols_differ_on_repeats_and_shared_predictions(protocol, counts):
 def test_breakdown_counts_every_video_and_brackets_the_score():
     truth = table(*((video, "macro", 10, 40) for video in "abcd"))
     found = table(("a", "macro", 10, 40), ("b", "macro", 12, 40), ("e", "micro", 1, 5))
-    scores = breakdown(found, truth, videos=["f"], subjects={"a": "s1", "b": "s1"}).set_index(["scope", "name", "kind"])
+    subjects = dict(zip("abcdef", ["s1", "s1", "s2", "s3", "s4", "s5"], strict=True))
+    scores = breakdown(found, truth, videos=["f"], subjects=subjects).set_index(["scope", "name", "kind"])
     overall = scores.loc["overall", "", "all"]
     assert (overall.tp, overall.fp, overall.fn) == (2, 1, 2) and overall.f1_low < overall.f1 < overall.f1_high
     assert scores.loc["subject", "s1", "macro"].f1 == 1 and scores.loc["video", "f", "all"].fp == 0
+
+
+@pytest.mark.parametrize(
+    ("owners", "has_interval"), [("12345", True), ("12344", False), ("", False), ("12345-", False)]
+)
+def test_an_interval_needs_five_subjects_and_no_unknown_one(owners, has_interval):
+    videos = list("abcdef"[: max(len(owners), 5)])
+    subjects = {video: owner for video, owner in zip(videos, owners, strict=False) if owner != "-"}
+    truth = table(*((video, "macro", 10, 40) for video in videos))
+    scores = breakdown(truth[:3], truth, subjects=subjects)
+    assert scores.f1_low.notna().any() == has_interval
+    assert set(scores.name[scores.scope == "subject"]) == set(subjects.values())
+    assert scores.fn[2] == len(videos) - 3
+    differences = paired_differences({"some": truth[:3], "all": truth}, truth, videos, subjects)
+    assert differences.low.notna().any() == has_interval
+
+
+def test_f1_of_nothing_is_blank_in_tables_and_0_in_json(tmp_path):
+    truth = table(("a", "macro", 10, 40), ("b", "macro", 10, 40))
+    scores = breakdown(truth[:1], truth, videos=["c"]).set_index(["scope", "name", "kind"]).f1
+    np.testing.assert_array_equal(scores["overall"], [np.nan, 0.6667, 0.6667])
+    np.testing.assert_array_equal(scores["video", :, "all"], [1, 0, np.nan])
+    truth.to_csv(path := tmp_path / "a.csv")
+    assert run("score", path, path).out.splitlines()[2].split() == ["micro", "0", "0", "0"]
+    assert json.loads(run("score", path, path, "--json").out)["micro"]["f1"] == 0
+
+
+@given(st.sets(st.tuples(st.integers(0, 6), st.integers(0, 6)), max_size=14))
+def test_the_first_events_always_have_as_many_pairs_as_they_can(pairs):
+    events, labels = np.array(sorted(pairs), int).reshape(-1, 2).T
+    event_of = one_to_one(events, labels)
+    assert {(event, label) for label, event in event_of.items()} <= pairs
+    assert len(set(event_of.values())) == len(event_of)
+    matrix = np.zeros((7, 7))
+    matrix[events, labels] = 1
+    for first in range(1, 8):
+        most = matrix[linear_sum_assignment(matrix[:first], maximize=True)].sum()
+        assert sum(event < first for event in event_of.values()) == most
+
+
+def test_score_imports_neither_torch_nor_scipy(tmp_path):
+    table(("a", "micro", 0, 9), ("a", "micro", 0, 9)).to_csv(tmp_path / "events.csv")
+    table(("a", "micro", 0, 9)).to_csv(tmp_path / "labels.csv")
+    command = [sys.executable, "-X", "importtime", "-m", "torchmes", "score", "events.csv", "labels.csv"]
+    imports = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    packages = {line.split("|")[-1].strip().partition(".")[0] for line in imports.splitlines()}
+    assert "pandas" in packages and packages.isdisjoint({"torch", "scipy", "cv2", "av", "matplotlib"})
 
 
 def test_picking_is_scored_on_subjects_it_has_not_seen():

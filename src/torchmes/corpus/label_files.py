@@ -43,7 +43,7 @@ def dataset_labels(book: Workbook) -> tuple[pd.DataFrame, tuple[str, ...], Datas
         rows = dataset.read(book)
         if rows is None:
             continue
-        table, repairs = repaired(rows)
+        table, repairs = repaired(book.path, rows)
         if dataset.has_macro and (rows.kind == "micro").all():
             repairs += ("lists no macro-expressions, so only the score for micro means anything",)
         return table, repairs, dataset

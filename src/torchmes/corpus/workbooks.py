@@ -6,13 +6,14 @@ naming videos. A reader gives `LABEL_FIELDS` as text, by line number, or None fo
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from torchmes.errors import InputError
 from torchmes.io.intervals import LAST_FRAME, kinds_of
-from torchmes.io.tables import Table, plain_name
+from torchmes.io.tables import AMBIGUOUS_NUMBER, Table, as_numbers, plain_name
 from torchmes.io.workbook import Workbook
 
 LABEL_FIELDS = ["video", "subject", "kind", "onset", "apex", "offset", "action_units", "emotion"]
@@ -108,12 +109,12 @@ def _is_casme_sq_event(row: list[str]) -> bool:
 
 
 def _tables(book: Workbook, columns: Sequence[str], **patterns: str) -> dict[str, Table]:
-    """By sheet, the tables with these further `columns`, in which most cells fit their column's pattern."""
+    """By sheet, the tables with these further `columns`, in which half or more of the cells fit their column's pattern."""
 
     def fits(table: Table, name: str) -> bool:
         cells = table.text(name)
         filled = cells[cells != ""]
-        return 2 * filled.str.fullmatch(patterns[name], case=False).sum() > len(filled)
+        return filled.str.fullmatch(patterns[name], case=False).astype(float).mean() >= 0.5
 
     tables = book.tables((*_COMMON_HEADER, *columns))
     return {sheet: table for sheet, table in tables if all(fits(table, name) for name in patterns)}
@@ -137,8 +138,8 @@ def _fields(table: Table, **columns: pd.Series | str) -> pd.DataFrame:
     return pd.DataFrame(cells, index=table.cells.index, dtype=object)
 
 
-def repaired(rows: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """A reader's `rows` as labels with frames from 0, and a sentence that counts each kind of repair."""
+def repaired(path: Path, rows: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """A reader's `rows` from `path` as labels with frames from 0, and a sentence that counts each kind of repair."""
     repairs = []
 
     def note(affected: pd.Series, what: str) -> None:
@@ -147,7 +148,10 @@ def repaired(rows: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, ...]]:
             shown = ", ".join(lines[:_LINES_NAMED]) + (", ..." if len(lines) > _LINES_NAMED else "")
             repairs.append(f"{len(lines)} row(s) {what} (line {shown})")
 
-    frames = rows[["onset", "apex", "offset"]].apply(pd.to_numeric, errors="coerce").astype(float)
+    frames = pd.DataFrame({name: as_numbers(rows[name]) for name in ("onset", "apex", "offset")})
+    # Frames may be fractional, but no event lasts so short a time that `5.562` to `5.632` could mean that.
+    is_grouped = rows.offset.str.fullmatch(AMBIGUOUS_NUMBER) & (frames.offset - frames.onset < 2)
+    Table(path, rows).refuse(is_grouped, "offset", "is ambiguous; drop the separator")
     frames = frames.mask(frames.abs() > LAST_FRAME)
     rows = rows.assign(kind=kinds_of(rows.kind))
     is_lacking = (rows.video == "") | (rows.kind == "") | frames.onset.isna()

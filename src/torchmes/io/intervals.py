@@ -1,5 +1,6 @@
 """Tables of labels and of events."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -59,7 +60,7 @@ def intervals_of(table: Table) -> pd.DataFrame:
     if table.find("subject") and (table.text("subject") != "").any():
         intervals["subject"] = subjects_of(table, intervals.video)
     if table.find("emotion"):
-        intervals["emotion"] = table.names("emotion")
+        intervals["emotion"] = table.names("emotion").str.normalize("NFC")
     if only_seconds:
         intervals = intervals.assign(**_seconds(table))
     else:
@@ -149,7 +150,7 @@ def named_like(
 
 def _parts(name: str) -> tuple[str, ...]:
     """A name's folders and its stem, in one spelling."""
-    path = plain_text(name).casefold().replace("\\", "/")
+    path = unicodedata.normalize("NFKC", name).strip().casefold().replace("\\", "/")
     stem, dot, suffix = path.rpartition(".")
     if dot + suffix in VIDEO_SUFFIXES:
         path = stem

@@ -34,7 +34,8 @@ def read_emotions(path: Path) -> pd.DataFrame:
     table = read_table(path, required=("video", "emotion"))
     table.refuse(table.names("video").duplicated(), "video", "is repeated")
     table.refuse(table.text("emotion") == "", "emotion", "is blank")
-    return pd.DataFrame({"video": table.names("video"), "emotion": table.names("emotion").str.casefold()})
+    emotions = table.names("emotion").str.normalize("NFC").str.casefold()
+    return pd.DataFrame({"video": table.names("video"), "emotion": emotions})
 
 
 def unit_name(text: str) -> str:

@@ -16,6 +16,8 @@ from torchmes.errors import InputError
 from torchmes.io.files import write_text
 
 MAX_TABLE_BYTES = 2**29  # a whole table takes 17 times its size in memory
+AMBIGUOUS_NUMBER = r"[1-9]\d{0,2}[.,]\d{3}"
+"""Its mark may part thousands, or decimals."""
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 100  # far more than any title takes
 _LONGEST_LINE = 2**20  # so that a large file without line breaks is not read whole
@@ -31,6 +33,17 @@ Lacking = Callable[[list[str]], str]
 def plain_name(name: str) -> str:
     """A column's `name` without letter case, and with `_` between words."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def as_numbers(text: pd.Series) -> pd.Series:
+    """Each cell of `text` as a float, or NaN. A comma is a decimal mark, and a space may part thousands.
+
+    >>> as_numbers(pd.Series(["1 200,5", "3 4"])).tolist()
+    [1200.5, nan]
+    """
+    plain = text.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.replace(",", ".")
+    ungrouped = plain.str.replace(r"(?<=\d) (?=\d{3}\b)", "", regex=True)
+    return pd.to_numeric(ungrouped, errors="coerce").astype(float)
 
 
 @dataclass(frozen=True)
@@ -70,12 +83,11 @@ class Table:
         """
         text = self.text(name)
         if whole:
-            self.refuse(text.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}"), name, "is ambiguous; drop the separator")
+            self.refuse(text.str.fullmatch(AMBIGUOUS_NUMBER), name, "is ambiguous; drop the separator")
         try:
             values = text.astype(float)
         except ValueError:
-            plain = text.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
-            values = pd.to_numeric(plain, errors="coerce").astype(float)
+            values = as_numbers(text)
             is_blank = text.str.casefold().isin(_BLANKS)
             self.refuse(values.isna() & ~is_blank, name, "is not a number")
         self.refuse(values.abs() == np.inf, name, "is not a finite number")
