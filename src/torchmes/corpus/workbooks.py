@@ -109,7 +109,7 @@ def _is_casme_sq_event(row: list[str]) -> bool:
 
 
 def _tables(book: Workbook, columns: Sequence[str], **patterns: str) -> dict[str, Table]:
-    """By sheet, the tables with these further `columns`, in which half or more of the cells fit their column's pattern."""
+    """By sheet, the tables with these further `columns`, where half or more of each column fits its pattern."""
 
     def fits(table: Table, name: str) -> bool:
         cells = table.text(name)

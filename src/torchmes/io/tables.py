@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -141,16 +142,23 @@ def read_parts(
         is_row: Tells a row of values from one that is to be skipped.
         max_bytes: A larger file is refused.
     """
+    with opened_table(path, max_bytes) as file:
+        header_line, header, separator = find_header(path, file, lacking)
+        reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+        lines = ((header_line + reader.line_num, row) for row in reader if is_row(row))
+        while part := list(islice(lines, _PART_LINES)):
+            yield Table(path, cells_under_header(path, header, part))
+        yield Table(path, cells_under_header(path, header, []))
+
+
+@contextmanager
+def opened_table(path: Path, max_bytes: int) -> Iterator[TextIO]:
+    """The text file at `path`, if it has at most `max_bytes`. A failure to read it in the block is an `InputError`."""
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path}: is larger than the supported {max_bytes // 2**20} MiB; split it")
         with path.open(encoding="utf-8-sig") as file:
-            header_line, header, separator = find_header(path, file, lacking)
-            reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-            lines = ((header_line + reader.line_num, row) for row in reader if is_row(row))
-            while part := list(islice(lines, _PART_LINES)):
-                yield Table(path, cells_under_header(path, header, part))
-            yield Table(path, cells_under_header(path, header, []))
+            yield file
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     except UnicodeDecodeError as error:
