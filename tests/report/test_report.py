@@ -17,18 +17,6 @@ from torchmes.report.timeline import timeline
 from tests.support import CLIP, made_up_events, run
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a file offline, and fails on any script, error or request for another place."""
-    context, problems = browser.new_context(offline=True), []
-    page = context.new_page()
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
-    page.on("console", lambda message: problems.append(message.text))
-    yield lambda path: (page.goto(path.as_uri()), page)[1]
-    context.close()
-    assert problems == []
-
-
 def test_report_shows_each_event_moving_beside_its_curves(clip, store, tmp_path, visit):
     missed = pd.DataFrame([{"video": "clip", "kind": "micro", "onset": 105, "offset": 115}])
     pd.concat([CLIP.labels("clip", 30)[1:], missed]).to_csv(tmp_path / "labels.csv")

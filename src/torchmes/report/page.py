@@ -23,7 +23,7 @@ from torchmes.report.paths import without_paths
 from torchmes.report.section import Section
 from torchmes.report.text_tables import cells_of
 from torchmes.report.timeline import link_id
-from torchmes.report.verdicts import MATCHED, judge
+from torchmes.report.verdicts import BRIEF_VERDICTS, judge
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -49,7 +49,7 @@ def _templates() -> "Environment":
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.globals.update(parts=PARTS, orders=ORDERS, matched=MATCHED, version=__version__)
+    templates.globals.update(parts=PARTS, orders=ORDERS, brief_verdicts=BRIEF_VERDICTS, version=__version__)
     templates.globals.update(units_in_words=units_in_words, link_id=link_id)
     templates.filters.update(without_paths=without_paths, number=_number, share=_share)
     return templates

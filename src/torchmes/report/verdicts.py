@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from torchmes.evaluation.matching import MIN_IOU, hitting_pairs, one_to_one
+from torchmes.evaluation.unreviewed import reviewed_only
 from torchmes.events import WHOLE_FACE, Events, reason_in_words
 
 UNUSABLE = "unusable"
 OTHER_KIND = "other kind"
 LITTLE_OVERLAP = "too little overlap"
 UNDER_THRESHOLD = "under the threshold"
-MATCHED, UNMATCHED = "Matches a label", "Matches no label"
+MATCHED, UNMATCHED, UNREVIEWED = "Matches a label", "Matches no label", "Not reviewed, so not scored"
+BRIEF_VERDICTS = {MATCHED: "match", UNMATCHED: "none", UNREVIEWED: "open"}
 
 
 class Miss(NamedTuple):
@@ -40,23 +42,28 @@ class Verdicts:
     """In order of time."""
 
 
-def judge(events: Events, labels: pd.DataFrame, *, frame_count: int | None = None) -> Verdicts:
+def judge(
+    events: Events, labels: pd.DataFrame, *, frame_count: int | None = None, unreviewed: pd.DataFrame | None = None
+) -> Verdicts:
     """Match as the default protocol scores.
 
     Args:
         events: One video's.
         labels: The same video's.
         frame_count: Its length, to tell labels that lie past its end.
+        unreviewed: Its part of `Labels.unreviewed`.
     """
     event_of = one_to_one(*hitting_pairs(events.table, labels))
-    matched = set(event_of.values())
     rows: list[Any] = list(labels.itertuples())
     misses = [
         Miss(place, label.kind, label.onset, label.offset, *_why_missed(label, events, frame_count))
         for place, label in enumerate(rows)
         if place not in event_of
     ]
-    of_events = [MATCHED if place in matched else UNMATCHED for place in range(len(events))]
+    table = events.table.reset_index(drop=True)
+    scored = table if unreviewed is None else reviewed_only(table, labels, unreviewed)
+    verdicts = dict.fromkeys(scored.index, UNMATCHED) | dict.fromkeys(event_of.values(), MATCHED)
+    of_events = [verdicts.get(place, UNREVIEWED) for place in table.index]
     return Verdicts(of_events, sorted(misses, key=lambda miss: miss.onset))
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from torchmes.corpus.labels import Labels
 from torchmes.events import Events
 from torchmes.features.named import Features, features_of
 from torchmes.io.recording import Recording
@@ -65,25 +66,23 @@ class Describer:
         for face in sorted(self._faces, key=lambda face: (face.motion.video, face.motion.person or 0)):
             faces[face.motion.video].append(face)
         events = results.events.by_video(faces)
-        labels = None if results.labels is None else results.labels.table
 
         def draw_video(number: int, video: str) -> None:
-            own_labels = None if labels is None else labels[labels.video == video]
-            for section in self._sections(f"v{number}", faces[video], events[video], own_labels):
+            for section in self._sections(f"v{number}", faces[video], events[video], results.labels):
                 report.add(section)
 
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(draw_video, range(len(faces)), faces))
 
-    def _sections(
-        self, anchor: str, faces: Sequence[_Face], events: Events, labels: pd.DataFrame | None
-    ) -> Iterator[Section]:
+    def _sections(self, anchor: str, faces: Sequence[_Face], events: Events, known: Labels | None) -> Iterator[Section]:
         """One video's. Labels do not say whose they are, so their misses are shown with the first face."""
-        verdicts = None
-        if labels is not None:
+        labels, verdicts = None, None
+        if known:
             first = faces[0].motion
+            labels = known.table[known.table.video == first.video]
+            unreviewed = known.unreviewed[known.unreviewed.video == first.video]
             to_judge = replace(_of_person(events, first.person), table=events.table)
-            verdicts = judge(to_judge, labels, frame_count=first.frame_count)
+            verdicts = judge(to_judge, labels, frame_count=first.frame_count, unreviewed=unreviewed)
         for face in faces:
             person = face.motion.person
             own_verdicts = verdicts

@@ -3,6 +3,7 @@
 from torchmes.corpus.inputs import Corpus
 from torchmes.extraction.assembly import faces_note
 from torchmes.extraction.runner import Failure, Resources, extract_all
+from torchmes.io.frame_times import FrameTimes
 from torchmes.motion.record import Motion
 from torchmes.motion.settings import Extraction
 from torchmes.runs.results import Results
@@ -28,4 +29,5 @@ def extract_noted(corpus: Corpus, settings: Extraction, resources: Resources, re
             "motion": outcome.file,
         }
         results.add_input(outcome.video, facts)
+        results.clocks[outcome.video] = FrameTimes(outcome.frame, outcome.time_s, outcome.fps)
     return motions

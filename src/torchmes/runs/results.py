@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from torchmes.corpus.datasets import Dataset
 from torchmes.corpus.inputs import Corpus
 from torchmes.corpus.labels import Labels
 from torchmes.evaluation.breakdown import SCORED_KINDS, breakdown
 from torchmes.events import Events
 from torchmes.io.exports import write_elan, write_megc
 from torchmes.io.files import file_name
+from torchmes.io.frame_times import FrameTimes
 from torchmes.io.output import OutputFolder
 from torchmes.io.stretches import SPEECH_FILE, UNUSABLE_FILE
 from torchmes.io.tables import write_table
@@ -38,6 +40,10 @@ class Results:
     """What was analysed, by video: its `path`, `fps` and `frames`, and whatever else finds it again."""
     subjects: dict[str, str] = field(default_factory=dict)
     """By video, where the subject is known."""
+    clocks: dict[str, FrameTimes] = field(default_factory=dict)
+    """By video. One that has none is taken to have a steady rate."""
+    dataset: Dataset | None = None
+    """The standard dataset that the inputs are, with or without labels."""
     labels: Labels | None = None
     scores: pd.DataFrame | None = None
     speech_sought: bool = True
@@ -48,7 +54,7 @@ class Results:
     @classmethod
     def of(cls, corpus: Corpus, *, speech_sought: bool = True) -> "Results":
         """Empty ones for a run on `corpus`, with its notes."""
-        results = cls(subjects=dict(corpus.subjects), speech_sought=speech_sought)
+        results = cls(subjects=dict(corpus.subjects), dataset=corpus.dataset, speech_sought=speech_sought)
         results.log.note(*corpus.notes)
         return results
 
@@ -59,18 +65,23 @@ class Results:
 
     def use_labels(self, labels: Labels) -> Labels:
         """Fit `labels` to the videos' lengths, and note every repair."""
-        self.labels = labels.within({video: facts["frames"] for video, facts in self.inputs.items()})
+        frame_counts = {video: facts["frames"] for video, facts in self.inputs.items()}
+        steady = {video: FrameTimes([0], [0], facts["fps"]) for video, facts in self.inputs.items()}
+        self.labels = labels.within(frame_counts, steady | self.clocks)
         self.log.note(*(f"{labels.path}: {repair}" for repair in self.labels.repairs))
         return self.labels
 
     def score(self, labels: Labels, subjects: Mapping[str, str] = {}) -> None:
         """Score the events against `labels`, also per subject if `subjects` gives each video's.
 
-        Videos that failed keep their labels, which count as missed. Labels in what the user excluded are left out.
+        Videos that failed keep their labels, which count as missed. Labels in what the user excluded are left out,
+        and so are events that a review left without an answer.
         """
         self.labels = self._without_excluded(self.use_labels(labels))
         videos = [*self.inputs, *self.log.failures]
-        self.scores = breakdown(self.events.table, self.labels.table, videos=videos, subjects=subjects)
+        events, notes = self.labels.reviewed(self.events.table)
+        self.log.note(*notes)
+        self.scores = breakdown(events, self.labels.table, videos=videos, subjects=subjects)
 
     def _without_excluded(self, labels: Labels) -> Labels:
         """A label goes if more than half of it is excluded, as no event could then match it."""
@@ -136,7 +147,8 @@ class Results:
         if self.scores is not None:
             write_table(folder / SCORES_FILE, self.scores)
         if "megc" in exports:
-            title = self.labels.dataset.title if self.labels and self.labels.dataset else ""
+            dataset = self.dataset or (self.labels.dataset if self.labels else None)
+            title = dataset.title if dataset else ""
             write_megc(folder / _MEGC_NAMES.get(title, "megc_pred.csv"), self.events)
         if "elan" in exports:
             self._write_elan(folder)
@@ -163,8 +175,18 @@ class Results:
         )
 
     def _write_elan(self, folder: OutputFolder) -> None:
+        from torchmes.io.video import player_offset_s
+
         for video, events in self.events.by_video(self.inputs).items():
             facts = self.inputs[video]
             media = Path(facts["path"]) if folder.command == "spot" else None
-            path = folder / f"elan/{file_name(video, '.eaf')}"
-            write_elan(path, events, frame_s=1 / facts["fps"], media=media, speech_sought=self.speech_sought)
+            write_elan(
+                folder / f"elan/{file_name(video, '.eaf')}",
+                events,
+                frame_s=1 / facts["fps"],
+                video=video,
+                media=media,
+                folder=folder.path / "elan",
+                player_offset_s=player_offset_s(media) if media and media.is_file() else 0,
+                speech_sought=self.speech_sought,
+            )
