@@ -6,8 +6,9 @@ from torch.utils._pytree import tree_leaves
 
 from torchmes.face.regions import REGIONS, STEADY_POINTS
 from torchmes.flow import TUNED, plain, solver
-from torchmes.flow.cuda_kernel import ITERATIONS_PER_LAUNCH, tiling
-from torchmes.motion.reduce import even_light, reduce_flow
+from torchmes.flow.cuda.iterate import ITERATIONS_PER_LAUNCH, tiling
+from torchmes.motion.light import even_light
+from torchmes.motion.reduce import reduce_flow
 
 PAIRS, BYTES_PER_S, LAUNCH_S = 1024, 2.0e12, 10e-6  # 60% of an H100's 3.35 TB/s; torch's cost per call
 PIXEL_ITERATIONS_PER_S = 1e11  # about 100 instructions each, at a third of 30e12 a second

@@ -1,12 +1,13 @@
+from itertools import product
+
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 from torchmes.bench.pairs import endpoint_error, moved_pairs, portrait, scenes
 from torchmes.errors import WeightsError
-from torchmes.flow import REFERENCE, tvl1
+from torchmes.flow import REFERENCE, TUNED, raft, tvl1
 from torchmes.flow.methods import OpenCVTVL1, flow_between, flow_method
+from torchmes.flow.solver import pyramid
 
 
 def opencv(a, b):
@@ -52,11 +53,58 @@ def test_reference_kernel_equals_plain_torch():
     assert (tvl1(a, b, schedule=REFERENCE) - tvl1(a, b, schedule=REFERENCE, kernels=False)).abs().mean() < 5e-3
 
 
-@given(st.integers(-3, 3), st.integers(-3, 3), st.integers(0, 99))
-def test_a_shift_is_recovered_with_the_stated_sign(dx, dy, seed):
-    scene = scenes(1, size=24, seed=seed)
-    flow = tvl1(scene[..., 4 + dy : 68 + dy, 4 + dx : 68 + dx], scene[..., 4:68, 4:68])
-    assert flow[0].flatten(1).median(1).values.tolist() == pytest.approx([dx, dy], abs=0.05)
+def test_every_shift_is_recovered_with_the_stated_sign(device):
+    for seed, (dx, dy) in enumerate(product(range(-3, 4), repeat=2)):
+        scene = scenes(1, size=24, seed=seed).to(device)
+        flow = tvl1(scene[..., 4 + dy : 68 + dy, 4 + dx : 68 + dx], scene[..., 4:68, 4:68])
+        assert flow[0].flatten(1).median(1).values.tolist() == pytest.approx([dx, dy], abs=0.05)
+
+
+def test_gradients_equal_finite_differences():
+    images = torch.stack(moved_pairs(scenes(1, size=32, seed=2), largest_px=1)[:2]) / 255
+
+    def mean_shift(images):
+        flow = tvl1(*images)
+        return flow[0, 0, 8:24, 8:24].double().mean() - flow[0, 1, 4:16, 4:16].double().mean()
+
+    needing = images.clone().requires_grad_()
+    (gradient,) = torch.autograd.grad(mean_shift(needing), needing)
+    # Nudging an image along its own slope shifts it, which changes flow by far more than float32's rounding.
+    slopes = torch.gradient(images, dim=(-1, -2))
+    for image, slope in product(range(2), slopes):
+        nudge = 0.01 * slope * (torch.arange(2) == image).view(2, 1, 1, 1, 1)
+        measured = (mean_shift(images + nudge) - mean_shift(images - nudge)).item() / 2
+        assert abs(measured) > 3e-3
+        assert (gradient * nudge).sum().item() == pytest.approx(measured, rel=0.05)
+
+
+def test_flat_images_have_finite_gradients_and_none_is_kept_unasked():
+    flat = torch.full((1, 1, 20, 20), 0.5, requires_grad=True)
+    tvl1(flat.detach(), flat).sum().backward()
+    assert flat.grad.isfinite().all()
+    with torch.no_grad():
+        assert not tvl1(flat, flat).requires_grad
+
+
+def test_the_reference_schedule_refuses_to_pass_gradients():
+    image = scenes(1, size=8).requires_grad_()
+    with pytest.raises(ValueError, match=r"no usable gradients; use flow\.TUNED"):
+        tvl1(image.detach(), image, schedule=REFERENCE)
+    with torch.no_grad():
+        assert tvl1(image, image, schedule=REFERENCE).abs().max() < 1e-3
+
+
+@pytest.mark.parametrize("shape", [(33, 47), (128, 128), (200, 301)])
+def test_pyramid_kernel_equals_plain_torch(shape):
+    images = torch.rand(2, 1, *shape, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(pyramid(images, TUNED), pyramid(images, TUNED, kernels=False), atol=1e-3, rtol=0)
+
+
+def test_values_that_are_not_numbers_spoil_their_own_pair_only(device):
+    a, b = (images.to(device) / 255 for images in moved_pairs(scenes(3, size=40), largest_px=2)[:2])
+    expected = tvl1(a, b)[2]
+    a[0, 0, 5, 5], b[1, 0, 9, 9] = torch.nan, torch.inf
+    assert torch.equal(tvl1(a, b)[2], expected)
 
 
 def test_batch_and_dtype_do_not_matter():
@@ -87,3 +135,15 @@ def test_raft_equals_torchvision_on_the_same_random_weights(tmp_path):
     (tmp_path / "bad.pth").write_text("no weights")
     with pytest.raises(WeightsError, match=r"bad\.pth"):
         flow_method("raft", device=torch.device("cpu"), raft_weights=tmp_path / "bad.pth")
+
+
+def test_raft_keeps_its_batches_within_the_limit_of_cudnn():
+    def network(a, b):
+        batches.append(len(a))
+        return [(a - b)[:, :2]]
+
+    batches, method = [], raft.Raft.__new__(raft.Raft)
+    method.model = network
+    numbered = torch.arange(300.0).view(-1, 1, 1, 1).expand(-1, 1, 2, 2)
+    assert method.between([numbered], [0 * numbered])[:, 0, 0, 0].tolist() == list(range(300))
+    assert batches == [255, 45] and 255 * (128 // 8) ** 2 < 2**16

@@ -1,89 +1,52 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
-from torch._subclasses.fake_tensor import FakeTensorMode
 
-from torchmes.bench.pairs import scenes
-from torchmes.extraction.chunk import Chunk
-from torchmes.extraction.measure import Measurer
-from torchmes.face.regions import PX_PER_PD, STEADY_POINTS, TEMPLATE, region_centres
-from torchmes.flow import TUNED, plain, solver
+from torchmes.face.regions import STEADY_POINTS, TEMPLATE
+from torchmes.motion import reduce, reduce_kernel
 from torchmes.motion.displacement import velocity
 from torchmes.motion.head import fit_head, head_flow
-from torchmes.motion.reduce import even_light, reduce_flow
-from torchmes.motion.settings import Extraction
+from torchmes.motion.light import even_light
 
-POINTS = np.float32(np.r_[region_centres(TEMPLATE), TEMPLATE[STEADY_POINTS]] * PX_PER_PD + (63.5, 37.4, 0))
-
-
-def drifting_rows(count=16):
-    """A texture that slides a pixel to the right every four rows."""
-    scene = scenes(1, size=140)
-    crops = torch.cat(
-        [
-            torch.nn.functional.interpolate(scene, scale_factor=4 / 3, mode="bilinear")[..., :512, 40 - row : 552 - row]
-            for row in range(count)
-        ]
-    )
-    copied = ("frame", "time_s", "seen", "track", "faces", "box", "landmarks", "cover", "skin", "novelty")
-    rows = {name: np.zeros(count, np.int32) for name in copied}
-    crops = (torch.nn.functional.avg_pool2d(crops, 4)[:, 0] * 255).byte().numpy()
-    return rows | {
-        "crops": crops,
-        "points": np.tile(POINTS, (count, 1, 1)),
-        "in_view": np.ones((count, len(POINTS)), bool),
-    }
+from tests.devices.chunks import POINTS
 
 
-def chunk(rows, part=slice(None)):
-    return Chunk({name: values[part] for name, values in rows.items()}, 0, (3, 8), 30, 30, 16)
+@pytest.mark.parametrize("shape", [(128, 128), (37, 50)])
+def test_light_kernel_equals_plain_torch(shape):
+    crops = torch.randint(256, (4, 1, *shape), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    crops[1], crops[2, :, :20], crops[3] = 0, 255, crops[3] // 40
+    torch.testing.assert_close(even_light(crops), even_light(crops, kernels=False), atol=1e-5, rtol=0)
 
 
-def test_a_slide_is_head_motion_and_not_local(device):
-    (fields,) = Measurer(Extraction(), device)([chunk(drifting_rows())])
-    assert fields["paired"].sum(0).tolist() == [13, 8]
-    for name, vector in (("region_mdmo", (0, 3)), ("block_mdmo", (1, 4)), ("head", (0,))):
-        assert (fields[name][10, 1][vector] * PX_PER_PD).tolist() == pytest.approx([2, 0], abs=0.1)
-    assert fields["local"].abs().max() * PX_PER_PD < 0.15
+def test_dimmer_light_gives_the_same_picture():
+    crops = torch.randint(50, 120, (1, 1, 128, 128), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(even_light(crops), even_light(2 * crops + 1), atol=1e-5, rtol=0)
 
 
-def test_chunk_borders_batches_and_neighbours_do_not_matter(device):
-    rows, measurer = drifting_rows(), Measurer(Extraction(), device)
-    (whole,) = measurer([chunk(rows)])
-    measurer.pairs_per_batch = 5
-    first = chunk(rows, slice(9))
-    _, second, first = measurer([chunk(rows, slice(None, None, 2)), chunk(rows, slice(9, None)).after(first), first])
-    for name in ("paired", "local", "head", "change", "thumbnail"):
-        torch.testing.assert_close(torch.cat((first[name], second[name])), whole[name], atol=1e-5, rtol=0)
+@pytest.mark.parametrize("seed", range(6))
+def test_reduce_kernel_equals_plain_torch(seed):
+    torch.manual_seed(seed)
+    flow = F.interpolate(torch.randn(5, 2, 9, 9), 128, mode="bicubic") * 3.0 ** (seed - 3)
+    first, second = torch.rand(2, 5, 1, 128, 128)
+    points = torch.tensor(POINTS) + 2 * torch.randn(5, len(POINTS), 3)
+    points[1] += 40  # partly outside the crop
+    in_view = torch.rand(points.shape[:2]) > 0.2
+    flow[2], in_view[3] = 0, False
+    fields = reduce_kernel.reduce_flow(flow, first, second, points, in_view)
+    expected = reduce.reduce_flow(flow, first, second, points, in_view)
+    assert torch.equal(fields.pop("block_counts"), expected.pop("block_counts"))
+    torch.testing.assert_close(fields, expected, atol=2e-5, rtol=1e-3)
 
 
-def test_out_of_memory_is_met_by_smaller_batches(monkeypatch):
-    chunks, measurer = [chunk(drifting_rows(10))] * 2, Measurer(Extraction(), torch.device("cpu"))
-    expected, between = measurer(chunks), type(measurer._flow).between
-
-    def small_device(self, first, second):
-        if len(first[0]) > 4:
-            raise torch.OutOfMemoryError
-        return between(self, first, second)
-
-    monkeypatch.setattr(type(measurer._flow), "between", small_device)
-    torch.testing.assert_close(measurer(chunks)[1]["local"], expected[1]["local"], atol=1e-5, rtol=0)
-    assert measurer.pairs_per_batch <= 4
-
-
-def test_the_device_path_mixes_no_devices_and_never_waits_for_the_host():
-    """Fake tensors refuse both."""
-    brief = replace(TUNED, levels=tuple(replace(level, warps=1, iterations=1) for level in TUNED.levels))
-    with FakeTensorMode():
-        images = even_light(torch.empty(4, 1, 128, 128, dtype=torch.uint8, device="meta"))
-        levels, points = solver.pyramid(images, brief), torch.empty(4, len(POINTS), 3, device="meta")
-        flow = solver.solve(levels, levels, brief, kernels=False)
-        reduced = reduce_flow(plain.warp(flow, flow), images, images, points, points[..., 0] > 0)
-    assert {values.device.type for values in reduced.values()} == {"meta"}
+def test_reduce_kernel_bins_level_upright_and_diagonal_flow_as_plain_torch_does():
+    directions = torch.cartesian_prod(*[torch.tensor([-1.0, 0, 1])] * 2)
+    flow = directions[:, :, None, None].expand(-1, -1, 128, 128)
+    points = torch.tensor(POINTS).expand(9, -1, -1)
+    inputs = flow, flow[:, :1], flow[:, :1], points, points[..., 0] > 0
+    assert torch.equal(reduce_kernel.reduce_flow(*inputs)["block_counts"], reduce.reduce_flow(*inputs)["block_counts"])
 
 
 @given(st.integers(0, 10**6))

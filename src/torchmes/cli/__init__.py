@@ -2,7 +2,10 @@
 
 import gc
 import sys
-from typing import Annotated
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
 
 import typer
 
@@ -63,9 +66,29 @@ def _root(
     """
 
 
-def main() -> None:
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    """Print torchmes's own kinds of warning, such as that a GPU cannot be used, like any other note."""
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if category.__module__.startswith("torchmes."):
+            complain("note", message)
+        else:
+            usual(message, category, *where, **more)
+
+    warnings.showwarning = show
     try:
-        app(prog_name="torchmes")
+        yield
+    finally:
+        warnings.showwarning = usual
+
+
+def main() -> None:
+    """Run the command in `sys.argv`. An error that the user can act on is printed as one line."""
+    try:
+        with _warnings_as_notes():
+            app(prog_name="torchmes")
     except TorchmesError as error:
         complain("error", error)
         sys.exit(1)

@@ -18,14 +18,16 @@ class FlowMethod(Protocol):
     """Each frame is in several pairs, so the work on single frames is split from the work on pairs."""
 
     def prepare(self, frames: Tensor) -> list[Tensor]:
-        """What the method needs of `(B, 1, H, W)` frames, as tensors with one row per frame."""
+        """What the method needs of `(B, 1, H, W)` `frames`, as tensors with one row per frame."""
 
     def between(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
-        """Flow `(B, 2, H, W)` between prepared frames."""
+        """Flow `(B, 2, H, W)` in pixels from the prepared frames `first` to `second`."""
 
 
 @dataclass(frozen=True)
 class TVL1:
+    """Our TV-L1 as a `FlowMethod`, with the work of a `schedule`. A frame is prepared by building its pyramid."""
+
     schedule: Schedule = TUNED
 
     def prepare(self, frames: Tensor) -> list[Tensor]:
@@ -36,7 +38,7 @@ class TVL1:
 
 
 class OpenCVTVL1:
-    """OpenCV's own DualTVL1, with its defaults. It runs on the CPU wherever the frames are."""
+    """OpenCV's own DualTVL1 as a `FlowMethod`, with its defaults. It runs on the CPU wherever the frames are."""
 
     def prepare(self, frames: Tensor) -> list[Tensor]:
         return [grey_levels(frames) / 255]
@@ -63,4 +65,5 @@ def flow_method(name: str, *, device: torch.device, raft_weights: Path | None = 
 
 
 def flow_between(method: FlowMethod, a: Tensor, b: Tensor) -> Tensor:
+    """Flow `(B, 2, H, W)` in pixels by a `method`, from `a` to `b`: `(B, 1, H, W)`, uint8 or float in [0, 1]."""
     return method.between(method.prepare(a), method.prepare(b))

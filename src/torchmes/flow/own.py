@@ -16,24 +16,27 @@ class OwnFlow:
     """Checks what `function` returns, and calls it from one thread at a time, as it may keep state."""
 
     def __init__(self, function: FlowFunction) -> None:
-        self._function, self._lock = function, threading.Lock()
+        self._function = function
+        self._lock = threading.Lock()
 
     def prepare(self, frames: Tensor) -> list[Tensor]:
+        """The `(B, 1, H, W)` `frames` as they are."""
         return [frames]
 
     def between(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
-        (a,), (b,) = first, second
+        """The function's flow `(B, 2, H, W)` from the prepared frames `first` to `second`, as a float32 copy."""
+        a, b = first[0], second[0]
         with self._lock:
-            flow = self._function(a, b)
-            _check(flow, expected=(len(a), 2, *a.shape[2:]))
-            return flow.to(a.device, torch.float32, copy=True)
+            return _checked(self._function(a, b), expected=(len(a), 2, *a.shape[2:]), device=a.device)
 
 
-def _check(flow: object, expected: tuple[int, ...]) -> None:
+def _checked(flow: object, expected: tuple[int, ...], device: torch.device) -> Tensor:
     wanted = f"flow: expected the function to return a float tensor (B, 2, H, W), here {expected}"
     if not isinstance(flow, Tensor):
         raise SettingsError(f"{wanted}; got {type(flow).__name__}")
     if flow.shape != expected or not flow.is_floating_point():
         raise SettingsError(f"{wanted}; got shape {tuple(flow.shape)} and type {flow.dtype}")
-    if not flow.isfinite().all():
+    own_copy = flow.to(device, torch.float32, copy=True)
+    if not own_copy.isfinite().all():  # this also waits for a GPU's copy, before the function may reuse its buffer
         raise SettingsError(f"{wanted}; got values that are NaN or infinite")
+    return own_copy

@@ -1,21 +1,19 @@
 """The coarse-to-fine TV-L1 solver."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
-from importlib.util import find_spec
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from torchmes.flow import plain
+from torchmes.flow.checked import cuda_steps
 from torchmes.flow.schedule import MIN_LEVEL_PX, TUNED, Level, Schedule
 
+# The defaults of OpenCV's DualTVL1.
 _OPENCV_EPSILON = 0.01
 _OPENCV_MEDIAN_EVERY = 30
-
-Iterate = Callable[[Tensor, Tensor, Level], Tensor]
 
 
 def tvl1(a: Tensor, b: Tensor, *, schedule: Schedule = TUNED, kernels: bool = True) -> Tensor:
@@ -28,6 +26,7 @@ def tvl1(a: Tensor, b: Tensor, *, schedule: Schedule = TUNED, kernels: bool = Tr
 
     Returns:
         `(B, 2, H, W)` float32, dx then dy, in pixels. If an image needs a gradient, plain torch runs and passes it.
+        `REFERENCE` refuses such an image, as its hundreds of iterations turn gradients into noise.
 
     >>> ramp = torch.sin(torch.arange(40.0) / 3) / 2 + 0.5
     >>> image = (ramp[:, None] * ramp)[None, None]
@@ -42,11 +41,15 @@ def tvl1(a: Tensor, b: Tensor, *, schedule: Schedule = TUNED, kernels: bool = Tr
     if a.device != b.device:
         raise ValueError(f"expected both images on one device, got {a.device} and {b.device}")
     needs_gradient = torch.is_grad_enabled() and (a.requires_grad or b.requires_grad)
-    return solve(pyramid(a, schedule), pyramid(b, schedule), schedule, kernels=kernels and not needs_gradient)
+    if needs_gradient and schedule.like_opencv:
+        raise ValueError("the reference schedule has no usable gradients; use flow.TUNED, or detach the images")
+    kernels = kernels and not needs_gradient
+    first, second = (pyramid(images, schedule, kernels=kernels) for images in (a, b))
+    return solve(first, second, schedule, kernels=kernels)
 
 
 def grey_levels(images: Tensor) -> Tensor:
-    """uint8, or float in [0, 1], as float32 from 0 to 255."""
+    """`images`, uint8 or float in [0, 1], as float32 from 0 to 255."""
     if images.dtype == torch.uint8:
         return images.float()
     if not images.is_floating_point():
@@ -54,8 +57,12 @@ def grey_levels(images: Tensor) -> Tensor:
     return images.float() * 255
 
 
-def pyramid(images: Tensor, schedule: Schedule) -> list[Tensor]:
-    """`(B, 1, H, W)` images at each level, full size first."""
+def pyramid(images: Tensor, schedule: Schedule, *, kernels: bool = True) -> list[Tensor]:
+    """The grey levels of `(B, 1, H, W)` `images` at each level of a `schedule`, full size first."""
+    resized = plain.resized
+    if kernels and images.is_cpu:
+        from torchmes.flow.cpu.resample import resized  # Numba is slow to import
+
     levels = [grey_levels(images)]
     while len(levels) < schedule.max_levels:
         height, width = (round(side * schedule.scale_step) for side in levels[-1].shape[2:])
@@ -66,60 +73,48 @@ def pyramid(images: Tensor, schedule: Schedule) -> list[Tensor]:
             edged = F.pad(levels[-1], (0, 2, 0, 2), mode="replicate")
             levels.append(F.interpolate(edged, scale_factor=schedule.scale_step, mode="bilinear")[..., :height, :width])
         else:
-            levels.append(F.interpolate(levels[-1], (height, width), mode="bilinear", antialias=True))
+            levels.append(resized(levels[-1], (height, width)))
     return levels
 
 
 def solve(first: Sequence[Tensor], second: Sequence[Tensor], schedule: Schedule, *, kernels: bool = True) -> Tensor:
-    """Flow `(B, 2, H, W)` between two pyramids."""
-    flow = first[-1].new_zeros(len(first[-1]), 2, *first[-1].shape[2:])
+    """Flow `(B, 2, H, W)` between the pyramids `first` and `second`. The other arguments are those of `tvl1`."""
+    coarsest = first[-1]
+    flow = coarsest.new_zeros(len(coarsest), 2, *coarsest.shape[2:])
+    gain = 1 / schedule.scale_step
     for depth in reversed(range(len(first))):
-        a, b, level = first[depth], second[depth], schedule.level(depth)
-        if a.shape[2:] != flow.shape[2:]:
-            flow = F.interpolate(flow / schedule.scale_step, a.shape[2:], mode="bilinear")
+        a, b = first[depth], second[depth]
+        level = schedule.level(depth)
+        size = a.shape[2], a.shape[3]
         if schedule.like_opencv:
-            flow = _refine_like_opencv(a, b, flow, level, kernels)
+            flow = _refine_like_opencv(a, b, plain.enlarged(flow, size, gain), level, kernels)
         elif kernels and a.is_cpu:
-            from torchmes.flow import cpu_kernel
+            from torchmes.flow.cpu.refine import refine
 
-            flow = cpu_kernel.refine(a, b, flow, level)
+            flow = refine(a, b, flow, level, gain)
         else:
-            flow = refine(a, b, flow, level, _cuda_iterate() if kernels and a.is_cuda else plain.iterate)
+            steps = cuda_steps(a.device) if kernels and a.is_cuda else plain.Steps()
+            flow = plain.refine(a, b, plain.enlarged(flow, size, gain), level, steps)
     return flow.contiguous()
 
 
-@cache
-def _cuda_iterate() -> Iterate:
-    if find_spec("triton") is None:  # torch for Windows comes without it
-        return plain.iterate
-    from torchmes.flow import cuda_kernel
-
-    return cuda_kernel.iterate
-
-
-def refine(first: Tensor, second: Tensor, flow: Tensor, level: Level, iterate: Iterate) -> Tensor:
-    """All warps and iterations of one level."""
-    state = F.pad(flow, (0, 0, 0, 0, 0, 4))
-    for _ in range(level.warps):
-        state = iterate(state, plain.linearize(first, second, state[:, :2]), level)
-    return state[:, :2]
-
-
 def _refine_like_opencv(first: Tensor, second: Tensor, flow: Tensor, level: Level, kernels: bool) -> Tensor:
+    """Like `plain.refine`, but with a median filter before each round of iterations, until a pair's flow settles."""
     iterate_until = plain.iterate_until
     if kernels and first.is_cpu:
-        from torchmes.flow.cpu_kernel import iterate_until
+        from torchmes.flow.cpu.refine import iterate_until
 
     tolerance = _OPENCV_EPSILON**2 * flow.shape[2] * flow.shape[3]
     one_round = replace(level, iterations=_OPENCV_MEDIAN_EVERY)
-    state = F.pad(flow, (0, 0, 0, 0, 0, 4))
+    state = plain.new_state(flow)
     for _ in range(level.warps):
         linear = plain.linearize_like_opencv(first, second, state[:, :2])
-        pairs = torch.arange(len(state), device=state.device)
+        unsettled = torch.arange(len(state), device=state.device)
         for _ in range(level.iterations // _OPENCV_MEDIAN_EVERY):
-            filtered = torch.cat((plain.median5(state[pairs, :2]), state[pairs, 2:]), dim=1)
-            state[pairs], moving = iterate_until(filtered, linear[pairs], one_round, tolerance)
-            pairs = pairs[moving]
-            if not len(pairs):
+            filtered = torch.cat((plain.median5(state[unsettled, :2]), state[unsettled, 2:]), dim=1)
+            iterated, moving = iterate_until(filtered, linear[unsettled], one_round, tolerance)
+            state[unsettled] = iterated
+            unsettled = unsettled[moving]
+            if not len(unsettled):
                 break
     return state[:, :2]

@@ -4,9 +4,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-_ROUNDS = 5
-_SMALLEST_SCALE_PD = 2e-4
-_RIDGE = 1e-4
+ROUNDS = 5
+"""How often the points are weighted anew by their residuals."""
+SMALLEST_SCALE_PD = 2e-4
+"""Residuals below this, a hundredth of a crop's pixel, are noise and cost a point no weight."""
+RIDGE = 1e-4
+"""Keeps the fit solvable when few points are in view. One point's weight is up to 1."""
 
 
 def head_flow(points: Tensor, motion: Tensor) -> Tensor:
@@ -20,17 +23,23 @@ def fit_head(points: Tensor, flow: Tensor, trust: Tensor) -> Tensor:
     Lengths are in pupil distances. The fit cannot stretch or shear, as that would soak up expressions, and points
     that an expression moves lose their weight.
     """
+    count = points.shape[1]
     x, y, depth = points.unbind(-1)
     one, zero = torch.ones_like(x), torch.zeros_like(x)
-    along_x, along_y = (one, zero, x, -y, depth, zero), (zero, one, y, x, zero, depth)
-    design = torch.cat((torch.stack(along_x, dim=-1), torch.stack(along_y, dim=-1)), dim=1)
-    target, ridge = flow.mT.flatten(1)[..., None], _RIDGE * torch.eye(6, device=points.device)
+    # The unknowns are the shifts right and down, zoom, roll, yaw and pitch.
+    along_x = torch.stack((one, zero, x, -y, depth, zero), dim=-1)
+    along_y = torch.stack((zero, one, y, x, zero, depth), dim=-1)
+    design = torch.cat((along_x, along_y), dim=1)  # (B, 2 P, 6)
+    target = flow.mT.flatten(1)[..., None]  # (B, 2 P, 1)
+    ridge = RIDGE * torch.eye(6, device=points.device)
+
     weights = trust
-    for _ in range(_ROUNDS):
+    for _ in range(ROUNDS):
         weighted = (design * weights.repeat(1, 2)[..., None]).mT
         fitted = torch.linalg.solve_ex(weighted @ design + ridge, weighted @ target).result
-        squared = (target - design @ fitted).view(len(x), 2, -1).square().sum(1)
-        typical = squared.kthvalue(squared.shape[1] // 2, keepdim=True).values + _SMALLEST_SCALE_PD**2
-        weights = trust / (1 + squared / (2 * typical)).square()
+        residuals = (target - design @ fitted).view(-1, 2, count)
+        squared = residuals.square().sum(1)
+        typical = squared.kthvalue(count // 2, keepdim=True).values + SMALLEST_SCALE_PD**2
+        weights = trust / (1 + squared / (2 * typical)).square()  # Geman and McClure's weight
     right, down, zoom, roll, yaw, pitch = fitted[..., 0].unbind(1)
     return torch.stack((right, down, zoom, roll, -roll, zoom, yaw, pitch), dim=1).view(-1, 4, 2)

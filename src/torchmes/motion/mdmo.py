@@ -8,8 +8,10 @@ from torch import Tensor
 
 BINNINGS = ("intersecting", "disjoint")
 """Bin b points at 45 b degrees, clockwise from the picture's right. It is 90 or 45 degrees wide."""
-_BINS = 8
-_SECTORS = 16  # every bin of either binning is made of whole sectors
+BINS = 8
+SECTORS = 16
+"""Sector s starts at 22.5 s degrees, so that every bin of either binning is made of whole sectors."""
+_REACH = {"intersecting": 2, "disjoint": 1}  # sectors on each side of a bin's middle
 
 
 class Mdmo(NamedTuple):
@@ -39,22 +41,40 @@ def mdmo(
     ([2.0, 0.0], [2, 0, 0, 0, 1, 0, 0, 0])
     """
     _check(flow, mask, binning)
-    dx, dy = flow.to(torch.promote_types(flow.dtype, torch.float32)).unbind(-3)
-    sector = (torch.atan2(dy, dx) * (_SECTORS / math.tau)).floor().long() & (_SECTORS - 1)
+    flow = flow.to(torch.promote_types(flow.dtype, torch.float32))
+    dx, dy = flow.unbind(-3)
+    sectors = (torch.atan2(dy, dx) * (SECTORS / math.tau)).floor().long() & (SECTORS - 1)
     if mask is not None:
-        sector = sector.where(mask, _SECTORS)
-    dx, dy, sector = (part.flatten(-2) for part in torch.broadcast_tensors(dx, dy, sector))
+        sectors = sectors.where(mask, SECTORS)  # one more sector, which lies in no bin
+    sectors = sectors.flatten(-2)  # (..., N)
+    vectors = flow.flatten(-2)  # (..., 2, N)
 
-    empty = dx.new_zeros(*dx.shape[:-1], _SECTORS + 1)
-    by_sector = torch.stack([empty.scatter_add(-1, sector, part) for part in (dx, dy, torch.ones_like(dx))], dim=-2)
-    by_bin = (by_sector[..., :_SECTORS] @ _membership(dx)).unflatten(-1, (len(BINNINGS), _BINS))  # (..., 3, 2, 8)
-    counts = by_bin[..., 2, :, :]
-    fullest = counts.argmax(-1, keepdim=True).unsqueeze(-3)
-    main = by_bin.take_along_dim(fullest, dim=-1)[..., 0]
-    vectors = (main[..., :2, :] / main[..., 2:, :].clamp_min(1)).transpose(-1, -2)
+    # Only whole numbers are scattered, as floats would be summed in a different order each time on CUDA.
+    per_sector = sectors.new_zeros(*sectors.shape[:-1], SECTORS + 1)
+    per_sector.scatter_add_(-1, sectors, sectors.new_ones(()).expand_as(sectors))
+    if binning != "both":
+        return _main_direction(vectors, sectors, per_sector, binning)
+    results = [_main_direction(vectors, sectors, per_sector, one) for one in BINNINGS]
+    return Mdmo(*(torch.stack(parts, dim=-2) for parts in zip(*results, strict=True)))
 
-    wanted = slice(None) if binning == "both" else BINNINGS.index(binning)
-    return Mdmo(vectors[..., wanted, :], counts[..., wanted, :].long())
+
+def _main_direction(vectors: Tensor, sectors: Tensor, per_sector: Tensor, binning: str) -> Mdmo:
+    """`mdmo` of `(..., 2, N)` `vectors`, given their `(..., N)` `sectors` and the `(..., 17)` counts of those."""
+    members = bin_sectors(binning, vectors.device)
+    counts = (per_sector[..., None, :] * members).sum(-1)
+    fullest = counts.argmax(-1, keepdim=True)
+    main_sectors = members.index_select(0, fullest.flatten()).view(per_sector.shape)
+    is_in_main = main_sectors.gather(-1, sectors)
+    total = vectors.where(is_in_main[..., None, :], 0).sum(-1)
+    return Mdmo(total / counts.gather(-1, fullest).clamp_min(1), counts)
+
+
+def bin_sectors(binning: str, device: torch.device) -> Tensor:
+    """`(8, 17)` bool on `device`: the sectors that make up each bin of a `binning`. The last is for masked vectors."""
+    sectors = torch.arange(SECTORS + 1, device=device)
+    middles = torch.arange(0, SECTORS, SECTORS // BINS, device=device)[:, None]
+    reach = _REACH[binning]
+    return ((sectors - middles + reach) % SECTORS < 2 * reach) & (sectors < SECTORS)
 
 
 def _check(flow: Tensor, mask: Tensor | None, binning: str) -> None:
@@ -63,13 +83,10 @@ def _check(flow: Tensor, mask: Tensor | None, binning: str) -> None:
     if mask is not None and (mask.dtype != torch.bool or mask.shape[-2:] != flow.shape[-2:]):
         expected = f"(..., {flow.shape[-2]}, {flow.shape[-1]})"
         raise ValueError(f"expected a bool mask of shape {expected}, got {mask.dtype} {tuple(mask.shape)}")
+    if mask is not None:
+        sizes = zip(reversed(mask.shape[:-2]), reversed(flow.shape[:-3]), strict=False)
+        if any(1 not in pair and pair[0] != pair[1] for pair in sizes):
+            expected = f"{(*flow.shape[:-3], *flow.shape[-2:])}"
+            raise ValueError(f"expected a mask that broadcasts with {expected}, got {tuple(mask.shape)}")
     if binning not in (*BINNINGS, "both"):
         raise ValueError(f"expected a binning of {', '.join(BINNINGS)} or both, got {binning!r}")
-
-
-def _membership(like: Tensor) -> Tensor:
-    """`(sectors, 16)`: which of both binnings' bins each sector lies in."""
-    sector = torch.arange(_SECTORS, device=like.device)[:, None]
-    middles = torch.arange(0, _SECTORS, _SECTORS // _BINS, device=like.device)
-    inside = [(sector - middles + reach) % _SECTORS < 2 * reach for reach in (2, 1)]
-    return torch.cat(inside, dim=1).to(like.dtype)
