@@ -222,8 +222,12 @@ def test_aligned_frames_show_the_same_stage_in_one_pose(device):
 @given(seeds, st.integers(1, 6))
 def test_ward_equals_scipy(seed, count):
     vectors = np.random.default_rng(seed).random((25, 5))
-    ours, theirs = ward(torch.tensor(vectors), count).numpy(), fcluster(linkage(vectors, "ward"), count, "maxclust")
-    np.testing.assert_array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
+    labels = fcluster(linkage(vectors, "ward"), count, "maxclust")
+    assert ward(torch.tensor(vectors), count) == sorted(np.flatnonzero(labels == one).tolist() for one in set(labels))
+
+
+def test_ward_keeps_its_count_among_equal_or_few_vectors():
+    assert len(ward(torch.ones(6, 4), 3)) == 3 and ward(torch.ones(1, 4), 3) == [[0]]
 
 
 def test_subclusters_part_the_ways_of_moving(device):

@@ -168,3 +168,21 @@ def test_the_public_function_gives_the_commands_curve(data, tmp_path):
     assert run("intensity", path, "--fps", 30, "--no-plots", "--device", "cpu", "--out", tmp_path).status == 0
     curve = pca_intensity(torch.from_numpy(read_landmarks(path, depth=True).points), rate_hz=30)
     np.testing.assert_allclose(curve, pd.read_csv(tmp_path / "intensity.csv").intensity, atol=1e-4)
+
+
+def test_face_picks_among_the_faces_of_a_table(tmp_path):
+    left, right = scripted(2, frames=60, dimensions=2, jumping=0)
+    columns = [f"{axis}_{point}" for point in range(68) for axis in "xy"]
+    faces = [left.points * 1.2, right.points + np.array((900, 0))]
+    tables = [pd.DataFrame(points.reshape(60, -1), columns=columns).reset_index(names="frame") for points in faces]
+    pd.concat(tables).sort_values("frame").to_csv(path := tmp_path / "pair.csv", index=False)
+    for option, shown in (((), left), (("--face", 2), right)):
+        done = run("intensity", path, *option, "--no-plots", "--out", tmp_path / "out")
+        assert done.status == 0 and (bool(option) or "--face" in done.err)
+        assert np.abs(pd.read_csv(tmp_path / "out/intensity.csv").intensity - shown.truth).mean() < 0.05
+
+
+def test_a_false_second_face_gets_a_note(data, tmp_path):
+    done = run("intensity", data / "awkward/tables/pyfeat_one_ghost.csv", "--no-plots", "--out", tmp_path)
+    assert done.status == 0 and "frame 7" in done.err
+    assert pd.read_csv(tmp_path / "intensity.csv").frame.is_unique

@@ -3,37 +3,42 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from torchmes.errors import InputError
-from torchmes.signal.ragged import Ragged
 
-_STRONG_SHARE = 0.4  # of the derivative's highest peak
+_FAST_SHARE = 0.4  # of the derivative's highest peak, above which a movement is listed; chosen on scripted sequences
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Intensity:
-    """Of a sequence's T rows, V were usable. `spread` puts values of those back among all rows."""
+    """One sequence's result. Of its T rows, V were usable; the others had no face, or were tracking errors.
+
+    Lengths are in radii. A radius is the RMS distance of the face's points from their centre.
+    """
 
     length: int
+    """T."""
     rows: Tensor
-    """`(V,)`"""
+    """`(V,)`: which rows were usable."""
     response: Tensor
-    """`(V,)`: Eq. 6, from 0 to 1."""
+    """`(V,)`: the intensity, from 0 to 1 (Eq. 6)."""
     approximation: Tensor
-    """`(V,)`: Eq. 1, or the one that was given."""
+    """`(V,)`: the course by which the points were weighted. It is the box of Eq. 1, or the one that was given."""
     derivative: Tensor
-    """`(V,)`: Eq. 2."""
+    """`(V,)`: how fast the active points move, in radii per row (Eq. 2)."""
     points: Tensor
-    """`(V, N, d)` without head motion, in radii."""
+    """`(V, N, d)`, without head motion."""
     weights: Tensor
-    """`(N,)`: Eq. 5."""
+    """`(N,)` from 0 to 1: how well each point follows the approximation (Eq. 5)."""
     rise: int | None
     """The row of the transition into the expression; None if the sequence starts in it."""
     fall: int | None
+    """The row of the transition out of it; None if the sequence ends in it."""
     size: float
-    """How far the weighted points move, in radii. The response spans 0 to 1 however small this is."""
+    """How far the weighted points move. The response spans 0 to 1 however small this is."""
     frame_errors: int
     """How many frames were left out as tracking errors."""
 
@@ -41,33 +46,39 @@ class Intensity:
         return f"Intensity({len(self.rows)} of {self.length} rows, rise {self.rise}, fall {self.fall})"
 
     def spread(self, values: Tensor) -> Tensor:
-        """`(V,)` to `(T,)`, with NaN in the rows that were not usable."""
+        """`(T,)`: the `(V,)` `values` of the usable rows, with NaN in the others."""
         return values.new_full((self.length,), torch.nan).index_copy_(0, self.rows, values)
 
     @property
     def curve(self) -> Tensor:
-        """`(T,)`: the intensity."""
+        """`(T,)`: the intensity of every row, with NaN where it was not usable."""
         return self.spread(self.response)
 
     @property
     def shape(self) -> str:
-        return {(True, True): "box", (True, False): "rise", (False, True): "fall", (False, False): "flat"}[
-            self.rise is not None, self.fall is not None
-        ]
+        """`box` for a rise and a fall, `rise` or `fall` for one of them alone, and `flat` for neither."""
+        if self.rise is None:
+            return "flat" if self.fall is None else "fall"
+        return "rise" if self.fall is None else "box"
 
     def transitions(self) -> dict[int, str]:
         """By row: the `rise`, the `fall`, and the peak of each `other` stretch of fast movement."""
         chosen = {row: role for row, role in ((self.rise, "rise"), (self.fall, "fall")) if row is not None}
-        fast, found = self.derivative > _STRONG_SHARE * self.derivative.max(), dict(chosen)
-        runs = Ragged.of_runs(fast)
-        for start, end in torch.stack((runs.starts, runs.ends), 1)[fast[runs.starts]].tolist():
-            if not any(self.rows[start] <= row <= self.rows[end] for row in chosen):
-                found[int(self.rows[start + self.derivative[start : end + 1].argmax()])] = "other"
-        return dict(sorted(found.items()))
+        rows = self.rows.tolist()
+        speed = self.derivative.cpu().numpy()
+        is_fast = speed > _FAST_SHARE * speed.max(initial=0)
+        stretches = np.flatnonzero(np.diff(is_fast, prepend=False, append=False)).reshape(-1, 2)
+        roles = dict(chosen)
+        for start, stop in stretches:
+            if not any(rows[start] <= row <= rows[stop - 1] for row in chosen):
+                roles[rows[start + speed[start:stop].argmax()]] = "other"
+        return dict(sorted(roles.items()))
 
 
 def check_alike(found: Sequence[Intensity], use: str) -> None:
+    """Refuse unless all of `found` show a face with the same points. `use` names what needs that, for the message."""
     if not found or not all(len(one.rows) for one in found):
         raise InputError(f"{use} needs sequences that each show a face")
-    if len(kinds := sorted({"{} points in {}D".format(*one.points.shape[1:]) for one in found})) > 1:
+    kinds = sorted({f"{one.points.shape[1]} points in {one.points.shape[2]}D" for one in found})
+    if len(kinds) > 1:
         raise InputError(f"{use} needs the same points in all sequences, not {' and '.join(kinds)}; --2d drops depth")

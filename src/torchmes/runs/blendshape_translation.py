@@ -27,7 +27,7 @@ def flame_to_ovr(path: Path, bases: Bases, *, neutral: Path | None = None, fps: 
     values = read_flame(path)
     if neutral:
         values = values - read_flame(neutral).mean(0)
-    keys = {"frame": np.arange(len(values))}
+    keys: dict[str, np.ndarray] = {"frame": np.arange(len(values))}
     if fps:
         keys["time_s"] = keys["frame"] / fps
     return _tables("ovr", to_ovr(values, bases), CHANNELS, keys)

@@ -1,6 +1,6 @@
 """`torchmes blendshapes spot`, without the printing."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -107,7 +107,7 @@ def spot_logs(
             events.append(spotted.events)
             candidates.append(spotted.candidates)
             results.log.note(*rate_notes(log))
-            results.add_input(one.name, _facts(one, log))
+            results.add_input(one.name, _facts(one, log, subjects))
             _export(spotted, folder, exports)
             if page:
                 page.add(log_section(spotted, _labels_of(log, corpus), f"v{place}"))
@@ -169,16 +169,20 @@ def _subjects(corpus: Corpus, shown: pd.DataFrame | None) -> dict[str, str]:
     return corpus.subjects | dict(zip(named.video, named.subject, strict=True))
 
 
-def _facts(recording: Recording, log: Blendshapes) -> dict[str, Any]:
-    """For `run.json`, from which a review finds the log again."""
-    return {
+def _facts(recording: Recording, log: Blendshapes, subjects: Mapping[str, str]) -> dict[str, Any]:
+    """For `run.json`, from which a review finds the log again, and a summary knows its length."""
+    facts = {
         "path": recording.path.absolute(),
         "fps": log.fps,
         "frames": log.frame_count,
         "given_fps": recording.fps,
         "tracker": log.tracker,
         "rate_hz": log.rate_hz,
+        "span_s": [0.0, float(log.row_time_s[-1] + 1 / log.fps)],
     }
+    if log.video in subjects:
+        facts["subject"] = subjects[log.video]
+    return facts
 
 
 def _labels_of(log: Blendshapes, corpus: Corpus) -> pd.DataFrame | None:

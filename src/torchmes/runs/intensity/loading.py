@@ -42,6 +42,7 @@ def load_takes(inputs: Sequence[Input], request: Request, log: RunLog, progress:
             continue
         finally:
             advance(name, 1)
+        log.note(*landmarks.notes)
         coordinates += landmarks.points.size
         if coordinates > MAX_RUN_COORDINATES:
             raise InputError(f"{one.path}: takes the run past {MAX_RUN_COORDINATES:,} coordinates; give fewer inputs")
@@ -61,6 +62,9 @@ def load_takes(inputs: Sequence[Input], request: Request, log: RunLog, progress:
 def read_neutral_face(path: Path, request: Request, log: RunLog) -> np.ndarray:
     """`(N, d)`: the first frame of the landmarks at `path` that has all its points. Notes go to `log`."""
     landmarks = read_landmarks(path, depth=not request.flat)
+    if landmarks.notes and request.face:  # it shows several faces; with only one, that one is meant
+        landmarks = read_landmarks(path, depth=not request.flat, face=request.face)
+    log.note(*landmarks.notes)
     faces = _points(landmarks, request)
     is_whole = np.isfinite(faces).all((1, 2))
     if not is_whole.any():
@@ -81,7 +85,7 @@ def _read(name: str, one: Input, request: Request, advance: Progress) -> Landmar
         )
     else:
         dataset_fps = BU4DFE_FPS if one.subject else None
-        landmarks = read_landmarks(one.path, depth=not request.flat)
+        landmarks = read_landmarks(one.path, depth=not request.flat, face=request.face)
         landmarks = landmarks.timed(request.fps or dataset_fps)
     return replace(landmarks, points=_points(landmarks, request))
 
