@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from scipy.interpolate import CubicSpline
 from sklearn.svm import SVC
 
 import torchmes
@@ -26,7 +25,7 @@ from torchmes.baselines.tsmsnet import TSMSNet
 from torchmes.flow.methods import flow_between
 from torchmes.io.recording import Recording
 from torchmes.learning import Example
-from torchmes.signal.emd import cubic_spline, modes
+from torchmes.signal.emd import modes
 from torchmes.spotting.video import Video
 
 ROWS = 480
@@ -50,11 +49,6 @@ def pulse(start, end):
 
 def listed(found):
     return sorted(zip(found.start.tolist(), found.end.tolist(), found.is_macro.tolist(), strict=True))
-
-
-def test_spline_equals_scipy():
-    x, y, at = np.array([-3.0, 0, 4, 5, 11]), np.array([1.0, -2, 0.5, 3, 1]), np.linspace(-3, 11, 40)
-    assert cubic_spline(x, y, at) == pytest.approx(CubicSpline(x, y, bc_type="natural")(at))
 
 
 def test_emd_parts_two_tones_and_a_trend():

@@ -35,10 +35,11 @@ class Span:
 
     @property
     def offset_s(self) -> float:
+        """When it ends."""
         return self.onset_s + self.duration_s
 
     def presence(self, time_s: float, ramp_s: float) -> float:
-        """0 outside the span and 1 within it, with ramps of `ramp_s` just inside its ends."""
+        """0 if `time_s` is outside the span and 1 within it, with ramps of `ramp_s` just inside its ends."""
         return eased(min(time_s - self.onset_s, self.offset_s - time_s) / ramp_s)
 
 
@@ -70,7 +71,7 @@ class Speech(Span):
         return np.stack([*targets, np.r_[self.duration_s, 0, 0, 0]])
 
     def shape(self, time_s: float) -> np.ndarray:
-        """`(3,)`: the jaw's drop, the lips' own gap and each corner's spread, in pupil distances."""
+        """`(3,)` at `time_s`: the jaw's drop, the lips' own gap and each corner's spread, in pupil distances."""
         if not self.onset_s < time_s < self.offset_s:
             return np.zeros(3)
         times, shapes = self._targets[:, 0], self._targets[:, 1:]
@@ -96,7 +97,7 @@ class Turn(Span):
     """How long each way takes."""
 
     def pose(self, time_s: float) -> np.ndarray:
-        """`(4,)`: yaw, pitch and roll in radians, and lean."""
+        """`(4,)` at `time_s`: yaw, pitch and roll in radians, and lean."""
         angles = np.radians((self.yaw_deg, self.pitch_deg, self.roll_deg))
         return self.presence(time_s, self.travel_s) * np.r_[angles, self.lean]
 
@@ -121,7 +122,7 @@ class Shake(Span):
     seed: int = 0
 
     def shift(self, time_s: float) -> np.ndarray:
-        """`(2,)`: x and y in pupil distances."""
+        """`(2,)` at `time_s`: x and y in pupil distances."""
         rng = np.random.default_rng(self.seed)
         rates_hz = rng.uniform(*_SHAKE_HZ, (2, _SHAKE_WAVES))
         phases = rng.uniform(0, 2 * np.pi, (2, _SHAKE_WAVES))

@@ -51,7 +51,8 @@ class Hand:
 
     def drawn(self, picture: np.ndarray, cover: Cover, time_s: float, shift: np.ndarray) -> np.ndarray:
         """An RGB `picture` with the hand where `cover` has it at `time_s`. The face is `shift` `(2,)` off centre."""
-        if not (arrived := cover.presence(time_s, cover.travel_s)):
+        arrived = cover.presence(time_s, cover.travel_s)
+        if not arrived:
             return picture
         rows, columns = picture.shape[:2]
         entry = np.array(_ENTRY_PD) + np.array((0, rows / 2 / self._pd))

@@ -79,7 +79,8 @@ class _Opening:
 
         x, y = np.moveaxis((self._pixels - face.centre) @ np.linalg.inv(face.axes), -1, 0).astype(np.float32)
         self.upper, self.lower = (np.interp(x, *margin.T).astype(np.float32) for margin in (upper, lower))
-        self.x, self.y = x - float(upper[0, 0] + upper[-1, 0]) / 2, y
+        self.x = x - float(upper[0, 0] + upper[-1, 0]) / 2
+        self.y = y
         self.half_width = float(upper[-1, 0] - upper[0, 0]) / 2
         self.arch = (1 - (self.x / self.half_width) ** 2).clip(min=0) ** _ARCH_POWER
         """The share of a margin's movement: 1 in its middle and 0 at the corners."""
@@ -111,10 +112,11 @@ class Mouth:
         self._jaw_width = np.exp(-((self._opening.x / _JAW_HALF_WIDTH_PD) ** 4))
 
     def draw(self, portrait: np.ndarray, parting: Parting) -> None:
-        """Part the lips and drop the jaw of an RGB `portrait`, in place."""
+        """Part the lips and drop the jaw of an RGB `portrait` as far as `parting` says, in place."""
         if not (parting.lips or parting.jaw):
             return
-        opening, on_margin = self._opening, np.zeros_like(self._seam)
+        opening = self._opening
+        on_margin = np.zeros_like(self._seam)
         top = self._seam + self._upper_shift(on_margin, parting)
         bottom = self._seam + self._lower_shift(on_margin, parting)
 
@@ -133,7 +135,8 @@ class Mouth:
 
     def _lower_shift(self, distance: np.ndarray, parting: Parting) -> np.ndarray:
         """The same below the lower lip's margin. The chin moves as one, and the neck takes up its movement."""
-        arch, near_lip = self._opening.arch_at(distance), _bell(distance, _LIP_REACH_PD)
+        arch = self._opening.arch_at(distance)
+        near_lip = _bell(distance, _LIP_REACH_PD)
         held_back = (1 - _CORNER_SHARE) * (1 - arch) * near_lip
         above_neck = _bell((distance - _CHIN_PD).clip(min=0), _NECK_REACH_PD)
         with_jaw = parting.jaw * (1 - held_back) * self._jaw_width * above_neck
@@ -163,12 +166,13 @@ class Eye:
     def __init__(self, face: Placement, shape: tuple[int, ...], side: str) -> None:
         self._opening = opening = _Opening(face, shape, _LIDS[side], _EYE_EXTENT_PD)
         lashes = np.minimum(_LASHES_PD, (opening.lower - opening.upper) / 4)
-        self._upper, self._lower = opening.upper + lashes / 2, opening.lower - lashes / 2
+        self._upper = opening.upper + lashes / 2
+        self._lower = opening.lower - lashes / 2
         self._bare_eyeball = opening.upper + lashes, opening.lower - lashes
         self._height = float((self._lower - self._upper).max())
 
     def draw(self, portrait: np.ndarray, parting: Parting) -> None:
-        """Move this eye in an RGB `portrait`, in place. The upper lid stops where it meets the lower."""
+        """Move this eye in an RGB `portrait` by `parting`, in place. The upper lid stops where it meets the lower."""
         if not (parting.upper_lid or parting.lower_lid or parting.eyeball):
             return
         opening = self._opening

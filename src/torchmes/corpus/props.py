@@ -19,6 +19,7 @@ _Y, _X = (np.mgrid[:_SHEET_PX, :_SHEET_PX].astype(np.float32) / _SHEET_PX - 0.5)
 _Y += CROP_CENTRE_PD[1]
 _MOUTH_Y_PD = 1.0
 _EDGE_PD = 0.03  # over which an outline fades
+_SURGICAL_BLUE = (140, 175, 210)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Prop:
 
 
 PropMaker = Callable[[Generator, np.ndarray], Prop]
-"""Takes a source of chance and the RGB colour of the person's skin."""
+"""Each public function below is one. It takes `rng`, a source of chance, and `skin`, the person's RGB colour."""
 
 
 def _inside(depth_pd: np.ndarray) -> np.ndarray:
@@ -54,7 +55,8 @@ def _oval_depth(x: float, y: float, half_width: float, half_height: float, power
 
 
 def _distance_to_line(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    (x, y), (dx, dy) = start.tolist(), (end - start).tolist()
+    x, y = start.tolist()
+    dx, dy = (end - start).tolist()
     along = (((_X - x) * dx + (_Y - y) * dy) / (dx**2 + dy**2)).clip(0, 1)
     return np.hypot(_X - x - along * dx, _Y - y - along * dy)
 
@@ -67,7 +69,9 @@ def _blotches(rng: Generator, across: int, down: int | None = None) -> np.ndarra
 
 def _material(rng: Generator, skin: np.ndarray) -> np.ndarray:
     """A plain, shaded or printed surface."""
-    colours = (rng.uniform(0, 255, 3), np.full(3, rng.uniform(10, 250)), skin * rng.uniform(0.8, 1.2), (140, 175, 210))
+    any_colour = rng.uniform(0, 255, 3)
+    grey = np.full(3, rng.uniform(10, 250))
+    colours = (any_colour, grey, skin * rng.uniform(0.8, 1.2), _SURGICAL_BLUE)
     colour = np.asarray(colours[rng.integers(len(colours))], np.float32)
     shade = 1 + rng.choice((0, 0.05, 0.12)) * _blotches(rng, int(rng.integers(5, 25)))
     printed = (_blotches(rng, int(rng.integers(15, 70))) > 0.5) * (rng.random() < 0.25)
@@ -77,36 +81,48 @@ def _material(rng: Generator, skin: np.ndarray) -> np.ndarray:
 def mask(rng: Generator, skin: np.ndarray) -> Prop:
     """A face mask, often with folds."""
     top = rng.uniform(0.2, 0.65) + rng.uniform(0, 0.25) * np.abs(_X)
-    depth = np.minimum(_Y - top, _oval_depth(0, 0.8, rng.uniform(0.95, 1.2), rng.uniform(1, 1.3), 3))
-    phase = (_Y + rng.uniform(-0.2, 0.2) * _X**2 + 0.02 * _blotches(rng, 10)) / rng.uniform(0.18, 0.4) + rng.random()
+    outline = _oval_depth(0, 0.8, rng.uniform(0.95, 1.2), rng.uniform(1, 1.3), 3)
+    depth = np.minimum(_Y - top, outline)
+    bent_y = _Y + rng.uniform(-0.2, 0.2) * _X**2 + 0.02 * _blotches(rng, 10)
+    phase = bent_y / rng.uniform(0.18, 0.4) + rng.random()
     folds = 1 - rng.choice((0, 0.15, 0.35)) * (phase % 1) ** rng.uniform(1, 6)
     return Prop(_material(rng, skin) * folds[..., None], _inside(depth))
 
 
 def card(rng: Generator, skin: np.ndarray) -> Prop:
     """A cup, a phone or a sheet of paper before the mouth."""
-    half_width, half_height = rng.uniform(0.6, 1.3), rng.uniform(0.45, 0.9)
+    half_width = rng.uniform(0.6, 1.3)
+    half_height = rng.uniform(0.45, 0.9)
     centre = rng.uniform(-0.15, 0.15), rng.uniform(0.35, 0.8) + half_height
-    return Prop(_material(rng, skin), _inside(_oval_depth(*centre, half_width, half_height, rng.choice((2, 4, 20)))))
+    colour = _material(rng, skin)
+    return Prop(colour, _inside(_oval_depth(*centre, half_width, half_height, power=rng.choice((2, 4, 20)))))
 
 
 def hand(rng: Generator, skin: np.ndarray, at: tuple[float, float] = (0, _MOUTH_Y_PD), turn: float = 1.7) -> Prop:
     """A hand whose fingers lie over the point `at`, and point up to `turn` radians away from straight up."""
-    angle, radius = rng.uniform(-turn, turn), rng.uniform(0.12, 0.16)
-    along, across = np.array((np.sin(angle), -np.cos(angle))), np.array((np.cos(angle), np.sin(angle)))
-    tips = np.array(at) + rng.normal(0, 0.06, 2) + along * (0.3 + abs(along[0]) * rng.uniform(0.1, 0.7))
-    length, fan = rng.uniform(0.7, 1.4), rng.uniform(0.9, 1.15)
-    knuckles = tips - along * length
+    angle = rng.uniform(-turn, turn)
+    radius = rng.uniform(0.12, 0.16)  # of a finger
+    along = np.array((np.sin(angle), -np.cos(angle)))
+    across = np.array((np.cos(angle), np.sin(angle)))
+    aim = np.array(at) + rng.normal(0, 0.06, 2)
+    tips = aim + along * (0.3 + abs(along[0]) * rng.uniform(0.1, 0.7))
+    knuckles = tips - along * rng.uniform(0.7, 1.4)
+    fan = rng.uniform(0.9, 1.15)
+
+    # The back of the hand, and then each finger. `height` is 1 along a part's middle and 0 at its edge.
     height = 1 - _distance_to_line(knuckles - along * 0.35, knuckles - along * 2) / (4.3 * radius)
     depth = height * 4.3 * radius
     for place in (-1.5, -0.5, 0.5, 1.5):
         aside = across * place * 2 * radius
         tip = tips + aside * fan - along * (0.1 * place**2 + rng.uniform(-0.08, 0.08))
         finger = radius * 1.05 - _distance_to_line(knuckles + aside * 0.9 - along * 0.3, tip)
-        height, depth = np.maximum(height, finger / radius), np.maximum(depth, finger)
+        height = np.maximum(height, finger / radius)
+        depth = np.maximum(depth, finger)
+
     shade = 1 - rng.uniform(0.15, 0.7) * (1 - height.clip(0, 1)) ** rng.uniform(2, 5)
     shade *= 1 + 0.05 * _blotches(rng, 10) + rng.uniform(0, 0.04) * _blotches(rng, 70)
-    colour = skin * rng.uniform(0.8, 1.2) * rng.uniform(0.95, 1.05, 3) * shade[..., None] ** np.array((0.85, 1.05, 1.1))
+    tone = skin * rng.uniform(0.8, 1.2) * rng.uniform(0.95, 1.05, 3)
+    colour = tone * shade[..., None] ** np.array((0.85, 1.05, 1.1))  # skin is redder in the shade
     shadow = rng.uniform(0, 0.5) * (1 + depth / 0.12).clip(0, 1)
     return Prop(colour * _inside(depth)[..., None], np.maximum(_inside(depth), shadow))
 
@@ -126,7 +142,9 @@ def hand_over_eyes(rng: Generator, skin: np.ndarray) -> Prop:
     upright = hand(rng, skin, (0, CROP_CENTRE_PD[1] - 0.5), 0.2)
     quarters = rng.choice((-1, 1))
     rows_up = round((CROP_CENTRE_PD[1] + 0.12) * _SHEET_PX / _SHEET_PD)
-    return Prop(*(np.roll(np.rot90(part, quarters), -rows_up, 0) for part in (upright.colour, upright.opacity)))
+    colour = np.roll(np.rot90(upright.colour, quarters), -rows_up, 0)
+    opacity = np.roll(np.rot90(upright.opacity, quarters), -rows_up, 0)
+    return Prop(colour, opacity)
 
 
 def band(rng: Generator, skin: np.ndarray) -> Prop:
@@ -136,7 +154,8 @@ def band(rng: Generator, skin: np.ndarray) -> Prop:
 
 
 def _lens_depth(rng: Generator) -> np.ndarray:
-    y, shape = rng.uniform(-0.03, 0.1), (rng.uniform(0.36, 0.45), rng.uniform(0.24, 0.38), rng.uniform(2, 4))
+    y = rng.uniform(-0.03, 0.1)
+    shape = rng.uniform(0.36, 0.45), rng.uniform(0.24, 0.38), rng.uniform(2, 4)  # half width, half height, power
     return np.maximum(_oval_depth(-0.52, y, *shape), _oval_depth(0.52, y, *shape))
 
 
@@ -147,6 +166,7 @@ def _frame(rng: Generator, lens_depth: np.ndarray) -> np.ndarray:
 
 
 def dark_glasses(rng: Generator, _: np.ndarray) -> Prop:
+    """Lenses that hide the eyes, or nearly."""
     depth = _lens_depth(rng)
     glare = rng.uniform(0, 60) * (_blotches(rng, int(rng.integers(8, 30))) - 0.5).clip(0)
     colour = rng.uniform(5, 45) * rng.uniform(0.7, 1.3, 3) + glare[..., None]
@@ -158,7 +178,8 @@ def glasses(rng: Generator, _: np.ndarray) -> Prop:
     depth = _lens_depth(rng)
     frame = _frame(rng, depth)
     glare = _inside(depth) * (rng.uniform(0, 0.2) * (_blotches(rng, 20) + 0.5)).clip(0, 0.5)
-    colour = np.where(frame[..., None] > glare[..., None], rng.uniform(0, 1) ** 3 * rng.uniform(150, 255, 3), 230)
+    frame_colour = rng.uniform(0, 1) ** 3 * rng.uniform(150, 255, 3)  # mostly dark
+    colour = np.where(frame[..., None] > glare[..., None], frame_colour, 230)
     return Prop(colour, np.maximum(frame, glare))
 
 
