@@ -8,8 +8,11 @@ import torch
 from torch import Tensor
 
 Tracker = Literal["headset", "camera"]
-_LR, _QUARTERS = ("L", "R"), ("LB", "LT", "RB", "RT")
-# In OpenXR's order: the stem, its sides, Table 4's action unit, and how a Quest Pro observes it.
+"""A headset, such as a Quest Pro, hides the upper face from its own cameras. A phone or a webcam sees all of it."""
+_LR = ("L", "R")
+_QUARTERS = ("LB", "LT", "RB", "RT")  # left and right, bottom and top
+# In OpenXR's order: the stem, its sides, Table 4's action unit, and how a Quest Pro observes it:
+# directly, by the cameras around the eyes, or not at all, so that it is inferred.
 _FAMILIES: tuple[tuple[str, tuple[str, ...], int | None, str], ...] = (
     ("BrowLowerer", _LR, 4, "inferred"),
     ("CheekPuff", _LR, None, "direct"),
@@ -45,10 +48,14 @@ TABLE = pd.DataFrame(
     [(stem + side, stem, unit, method) for stem, sides, unit, method in _FAMILIES for side in sides],
     columns=["channel", "family", "action_unit", "method"],
 ).astype({"action_unit": "Int64"})
+"""A row for each channel."""
 CHANNELS: tuple[str, ...] = tuple(TABLE.channel)
+"""The names of the 70 channels, in the order in which every tensor has them."""
+_UNIT_OF_CHANNEL = TABLE.action_unit.fillna(0).tolist()
 FACE_CHANNELS = CHANNELS[:63]
 """Without the tongue."""
 
+# Live Link Face and MediaPipe use ARKit's names. These pairs are Meta's own.
 _ARKIT_SIDED = {
     "EyeBlink": "EyesClosed",
     "EyeLookDown": "EyesLookDown",
@@ -95,18 +102,22 @@ def matching(pattern: str) -> Tensor:
 
 
 def of_units(units: tuple[int, ...]) -> Tensor:
-    """`(70,)` bool: the channels of these action units."""
-    return torch.tensor(TABLE.action_unit.isin(units).tolist())
+    """`(70,)` bool: the channels of these action `units`."""
+    return torch.tensor([unit in units for unit in _UNIT_OF_CHANNEL])
 
 
-GAZE, EYELIDS, TONGUE = matching("EyesLook"), matching("EyesClosed"), matching("Tongue")
+GAZE = matching("EyesLook")
+EYELIDS = matching("EyesClosed")
+TONGUE = matching("Tongue")
 EXPRESSIVE = ~(GAZE | EYELIDS | TONGUE)
+"""`(70,)` bool, like the masks beside it: the channels that can make an event."""
 UPPER_FACE = torch.tensor((TABLE.method != "direct").tolist())
+
+# The channels that each name fills, by its `_bare` spelling. A side may be a letter or a word.
+_SIDE_WORDS = {"L": "left", "R": "right"}
 _OVR_SPELLINGS = {name.casefold(): [place] for place, name in enumerate(CHANNELS)}
 _OVR_SPELLINGS |= {
-    name[:-1].casefold() + {"L": "left", "R": "right"}[name[-1]]: [place]
-    for place, name in enumerate(CHANNELS)
-    if name[-1] in _LR
+    name[:-1].casefold() + _SIDE_WORDS[name[-1]]: [place] for place, name in enumerate(CHANNELS) if name[-1] in _LR
 }
 _ARKIT_SPELLINGS = {
     spelling.casefold(): matching(pattern).nonzero()[:, 0].tolist()
@@ -117,12 +128,13 @@ _ARKIT_SPELLINGS = {
 
 def _bare(column: str) -> str:
     """Without OpenXR's affixes, an enum's or an object's name before a dot, letter case and word breaks."""
-    letters = re.sub(r"[^a-z0-9]", "", re.split(r"[./:]", column.casefold())[-1])
+    last_part = re.split(r"[./:]", column.casefold())[-1]
+    letters = re.sub(r"[^a-z0-9]", "", last_part)
     return re.sub(r"^(xr)?(fb)?faceexpression2?|fb$", "", letters)
 
 
 def channels_of(column: str) -> list[int]:
-    """The channels that a log's column fills, if any.
+    """The channels that a log's `column` fills, if any.
 
     >>> [channels_of(name) for name in ("XR_FACE_EXPRESSION2_BROW_LOWERER_R_FB", "browInnerUp", "HeadYaw")]
     [[1], [22, 23], []]
@@ -131,9 +143,10 @@ def channels_of(column: str) -> list[int]:
 
 
 def tracker_of(columns: list[str]) -> Tracker:
+    """The kind of tracker that wrote a log with these `columns`."""
     return "camera" if any(_bare(column) in _ARKIT_SPELLINGS for column in columns) else "headset"
 
 
 def observed(tracker: Tracker) -> Tensor:
-    """`(70,)` bool: what the tracker sees directly. A headset hides the upper face; a phone or webcam does not."""
+    """`(70,)` bool: the expressive channels that this kind of `tracker` sees directly."""
     return EXPRESSIVE & ~UPPER_FACE if tracker == "headset" else EXPRESSIVE

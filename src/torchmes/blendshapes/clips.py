@@ -16,38 +16,39 @@ from torchmes.errors import InputError
 from torchmes.events import Events
 from torchmes.io.tables import read_table
 
+_EMOTIONS = ("emotion", "self_report")
 _TEXT = ("video", "subject", "kind", "reason", "action_units", "tunable")
 _NUMBERS = ("onset", "offset", "onset_s", "offset_s", "samples")
 MEASURES = ("amplitude", "isolation_s", "blink_speed_per_s", "return_ratio")
+"""The columns of a candidate that a quality filter looks at."""
 
 
-def samples_table(log: Blendshapes, at: np.ndarray) -> pd.DataFrame:
-    weights = pd.DataFrame(log.values.cpu().numpy()[at].round(5), columns=CHANNELS)
-    return pd.concat((pd.DataFrame({"frame": log.rows[at, 0], "time_s": log.time_s[at].round(4)}), weights), axis=1)
+def samples_table(log: Blendshapes, samples: np.ndarray) -> pd.DataFrame:
+    """A row for each of these `samples` of a `log`: its `frame`, its `time_s`, and every channel's weight."""
+    when = pd.DataFrame({"frame": log.rows[samples, 0], "time_s": log.time_s[samples].round(4)})
+    weights = pd.DataFrame(log.values.cpu().numpy()[samples].round(5), columns=CHANNELS)
+    return pd.concat((when, weights), axis=1)
 
 
 def clips_table(log: Blendshapes, events: Events) -> pd.DataFrame:
-    """Every sample of every event. `clip` counts the log's events from 1, as the report does."""
+    """Every sample of each of a `log`'s `events`. `clip` counts them from 1, as the report does."""
     spans = [log.between(event.onset_s, event.offset_s) for event in events]
-    at = np.array([sample for span in spans for sample in range(span.start, span.stop)], dtype=int)
-    owner = np.repeat(np.arange(len(spans)), [span.stop - span.start for span in spans])
-    facts = events.table[["kind", "emotion"]].iloc[owner].reset_index(drop=True)
-    return pd.concat((pd.DataFrame({"clip": owner + 1}), facts, samples_table(log, at)), axis=1)
+    samples = np.array([sample for span in spans for sample in range(span.start, span.stop)], dtype=int)
+    event = np.repeat(np.arange(len(spans)), [span.stop - span.start for span in spans])
+    facts = events.table[["kind", "emotion"]].iloc[event].reset_index(drop=True)
+    return pd.concat((pd.DataFrame({"clip": event + 1}), facts, samples_table(log, samples)), axis=1)
 
 
 def read_clips(path: Path) -> pd.DataFrame:
-    """A row per clip: its `emotion`, and its change from rest as channels or as FLAME's values."""
+    """The table at `path`: each clip's `emotion`, and its change from rest as channels or as FLAME's values."""
     table = read_table(path, required=("emotion",))
-    columns: dict[str, object] = {
-        name: emotions_in(table, name) for name in ("emotion", "self_report") if table.find(name)
-    }
+    columns: dict[str, object] = {name: emotions_in(table, name) for name in _EMOTIONS if table.find(name)}
     columns |= {name: table.names(name) for name in _TEXT if table.find(name)}
     columns |= {name: table.numbers(name) for name in (*_NUMBERS, *MEASURES) if table.find(name)}
-    channels = {CHANNELS[place]: column for column in map(str, table.cells) for place in channels_of(column)}
-    if channels:
-        columns |= {
-            name: table.numbers(channels[name]).fillna(0) if name in channels else 0.0 for name in FACE_CHANNELS
-        }
+    column_of = {CHANNELS[place]: column for column in map(str, table.cells) for place in channels_of(column)}
+    if column_of:
+        for channel in FACE_CHANNELS:
+            columns[channel] = table.numbers(column_of[channel]).fillna(0) if channel in column_of else 0.0
     elif table.find(FLAME_COLUMNS[0]):
         columns |= dict(zip(FLAME_COLUMNS, flame_values(table).T, strict=True))
     else:
@@ -56,11 +57,12 @@ def read_clips(path: Path) -> pd.DataFrame:
 
 
 def patterns_of(clips: pd.DataFrame, columns: tuple[str, ...] = FACE_CHANNELS) -> Tensor:
+    """`(N, len(columns))` float64 on the CPU: these `columns` of a table of `clips`."""
     return torch.tensor(clips[list(columns)].to_numpy(float))
 
 
 def units_in(text: str) -> set[int]:
-    """Action units as datasets write them.
+    """The action units in a `text`, as datasets write them.
 
     >>> sorted(units_in("AU4+L12B, 7"))
     [4, 7, 12]

@@ -1,4 +1,4 @@
-"""Section 4: why a candidate is not a micro-expression."""
+"""The paper's section 4: why a candidate is not a micro-expression."""
 
 import numpy as np
 import torch
@@ -14,69 +14,107 @@ from torchmes.blendshapes.record import Blendshapes
 from torchmes.blendshapes.settings import Rules
 from torchmes.signal.intervals import overlapping_pairs
 
-_JAW, _BROWS = matching("Jaw|LipsToward|LowerLipDepressor"), matching(".*Brow")
+_JAW = matching("Jaw|LipsToward|LowerLipDepressor")
+_BROWS = matching(".*Brow")
 _EMOTION_SPECIFIC = of_units(sum(PATTERNS.values(), ())) & ~_JAW & ~_BROWS
-_SIMILAR_FACTOR = 2
-_SLACK_S = 5e-4  # 67 and 556 ms are whole frames, rounded
+_SIMILAR_FACTOR = 2  # peaks of a series are within this factor of each other; our reading of the paper's "similar"
+_NOISE_RIPPLE_SDS = 2  # a turn by no more than this many SDs of the noise is no second peak
+_SLACK_S = 5e-4  # the paper's 67 and 556 ms are whole frames, rounded
+_SLACK = 1e-6  # in weights, for float32's rounding
+_SMALLEST_AMPLITUDE = 1e-4  # below it lies the rounding of a constant channel
+_MOST_ISOLATION_S = 60  # stands for any longer time, so that the table holds no infinity
 
 
 def least_amplitudes(baseline: Baseline, rules: Rules) -> Tensor:
-    """`(70,)`"""
+    """`(70,)`: how far each channel must move to count, under `rules`, in a log with this `baseline`."""
     least = (rules.least_sds * baseline.sd).maximum(rules.least_over_noise * baseline.noise)
-    return least.clamp_min(max(rules.least_amplitude, 1e-4))  # below that, a constant channel's rounding
+    return least.clamp_min(max(rules.least_amplitude, _SMALLEST_AMPLITUDE))
 
 
 def isolation_s(log: Blendshapes, found: Movements, counted: Tensor) -> Tensor:
-    """How far each movement, in order of time, is from the nearest other that is `counted`; at most a minute."""
-    never = len(log) + log.samples(60)
-    before = F.pad(torch.where(counted, found.end, -never), (1, 0), value=-never).cummax(0).values[:-1]
-    after = F.pad(torch.where(counted, found.start, 2 * never), (0, 1), value=2 * never).flip(0).cummin(0).values
-    return ((found.start - before).minimum(after.flip(0)[1:] - found.end) / log.rate_hz).clamp(0, 60)
+    """`(N,)`: the seconds between each movement and the nearest other one, and at most a minute.
+
+    Args:
+        log: For its length and rate.
+        found: In order of time.
+        counted: `(N,)` bool: only these count as a neighbour.
+    """
+    far = len(log) + log.samples(_MOST_ISOLATION_S)
+    ends = F.pad(found.end.where(counted, -far), (1, 0), value=-far)
+    starts = F.pad(found.start.where(counted, 2 * far), (0, 1), value=2 * far)
+    previous_end = ends.cummax(0).values[:-1]
+    next_start = starts.flip(0).cummin(0).values.flip(0)[1:]
+    gap = (found.start - previous_end).minimum(next_start - found.end)
+    return (gap / log.rate_hz).clamp(0, _MOST_ISOLATION_S)
 
 
 def failures(
     log: Blendshapes, found: Movements, measures: Measures, baseline: Baseline, emotions: np.ndarray, rules: Rules
 ) -> dict[str, Tensor]:
-    """For each reason, which candidates it rejects. A candidate is known by the first of its reasons."""
-    device, layout, amplitude = log.values.device, log.layout, measures.amplitude
-    seen, duration_s = observed(log.tracker).to(device), (found.end - found.start) / log.rate_hz
-    blink = measures.blink_speed > rules.blink_speed_per_s
-    if rules.blink_spares_above is not None:
-        blink &= UPPER_FACE.to(device)[found.channel] | (amplitude < rules.blink_spares_above)
-    faint = amplitude < least_amplitudes(baseline, rules)[found.channel]
-    back = (rules.return_sds * baseline.sd[found.channel]).maximum(rules.return_ratio * amplitude)
-    ripple = (rules.second_peak_ratio * amplitude).maximum(2 * baseline.noise[found.channel])
+    """For each reason, `(N,)` bool: which candidates it rejects. A candidate is known by the first of its reasons.
+
+    Args:
+        log: The smoothed log.
+        found: The candidates, in order of time.
+        measures: Theirs.
+        baseline: The log's.
+        emotions: `(N,)`: each one's label from the stimuli, or a blank.
+        rules: The spotter's.
+    """
+    amplitude = measures.amplitude
+    is_observed = observed(log.tracker).to(amplitude.device)
+    duration_s = (found.end - found.start) / log.rate_hz
+    is_faint = amplitude < least_amplitudes(baseline, rules)[found.channel]
+    start_unseen, end_unseen = found.cut_off(log.layout)
+    near_rest = (rules.return_sds * baseline.sd[found.channel]).maximum(rules.return_ratio * amplitude)
+    ripple = (rules.second_peak_ratio * amplitude).maximum(_NOISE_RIPPLE_SDS * baseline.noise[found.channel])
+    channel_count = (measures.coherent & is_observed & log.measured).sum(1)
+    apart_s = isolation_s(log, found, ~is_faint & is_observed[found.channel])
     return {
-        "blink": blink | EYELIDS.to(device)[found.channel],
-        "not directly observed": ~seen[found.channel],
+        "blink": _blinks(found, measures, rules),
+        "not directly observed": ~is_observed[found.channel],
         "too short": duration_s < rules.shortest_s - _SLACK_S,
-        "too faint": faint,
+        "too faint": is_faint,
         "too large": amplitude >= rules.macro_amplitude,
         "too long": duration_s > rules.longest_s + _SLACK_S,
-        "cut off": (found.start == layout.first[found.apex]) | (found.end == layout.last[found.apex]),
-        "no return to baseline": measures.left_over > back + 1e-6,
+        "cut off": start_unseen | end_unseen,
+        "no return to baseline": measures.left_over > near_rest + _SLACK,
         "more than one peak": measures.second_peak > ripple,
         "incoherent channels": measures.rival > amplitude,
-        "too many channels": (measures.coherent & seen & log.measured).sum(1) > rules.most_channels,
-        "repetitive": _repetitive(log, found, measures, ~faint, rules),
-        "not isolated": isolation_s(log, found, ~faint & seen[found.channel]) < rules.least_isolation_s,
+        "too many channels": channel_count > rules.most_channels,
+        "repetitive": _repetitive(log, found, measures, ~is_faint, rules),
+        "not isolated": apart_s < rules.least_isolation_s,
         "FACS gate": _off_pattern(measures, emotions) & rules.facs_gate,
     }
 
 
+def _blinks(found: Movements, measures: Measures, rules: Rules) -> Tensor:
+    """The lids' own movements, and those that a blink may have caused."""
+    device = found.channel.device
+    during_blink = measures.blink_speed > rules.blink_speed_per_s
+    if rules.blink_spares_above is not None:
+        during_blink &= UPPER_FACE.to(device)[found.channel] | (measures.amplitude < rules.blink_spares_above)
+    return during_blink | EYELIDS.to(device)[found.channel]
+
+
 def _repetitive(log: Blendshapes, found: Movements, measures: Measures, counted: Tensor, rules: Rules) -> Tensor:
     """Talking, chewing and brow tics: a series of like peaks in the jaw, or in the brows."""
-    device, size = counted.device, measures.amplitude
-    part = (_JAW.long() + 2 * _BROWS.long()).to(device)[found.channel] * counted
-    members = part.nonzero()[:, 0]
-    at = torch.as_tensor(log.time_s * 1000, device=device).long()[found.apex[members]]
-    earlier, later = (members[side] for side in overlapping_pairs(at, at + round(rules.repeat_window_s * 1000)))
-    alike = size[earlier].maximum(size[later]) <= _SIMILAR_FACTOR * size[earlier].minimum(size[later])
-    alike &= part[earlier] == part[later]
-    earlier, later = earlier[alike], later[alike]
-    in_series = earlier.bincount(minlength=len(part)) + 1 >= rules.repeats
-    in_series[later[in_series[earlier]]] = True
-    return in_series & ~(measures.coherent & _EMOTION_SPECIFIC.to(device)).any(1)
+    device = counted.device
+    size = measures.amplitude
+    is_jaw = _JAW.to(device)[found.channel]
+    is_brow = _BROWS.to(device)[found.channel]
+    members = (counted & (is_jaw | is_brow)).nonzero()[:, 0]
+    apex_ms = torch.as_tensor(log.time_s * 1000, device=device).long()[found.apex[members]]
+    one, other = overlapping_pairs(apex_ms, apex_ms + round(rules.repeat_window_s * 1000))
+    earlier, later = members[one], members[other]
+
+    is_like_size = size[earlier].maximum(size[later]) <= _SIMILAR_FACTOR * size[earlier].minimum(size[later])
+    is_alike = is_like_size & (is_jaw[earlier] == is_jaw[later])
+    earlier, later = earlier[is_alike], later[is_alike]
+    opens_series = earlier.bincount(minlength=len(size)) + 1 >= rules.repeats
+    in_series = opens_series.index_fill(0, later[opens_series[earlier]], True)
+    shows_emotion = (measures.coherent & _EMOTION_SPECIFIC.to(device)).any(1)
+    return in_series & ~shows_emotion
 
 
 def _off_pattern(measures: Measures, emotions: np.ndarray) -> Tensor:

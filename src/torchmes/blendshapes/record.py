@@ -9,16 +9,15 @@ import torch
 from torch import Tensor
 
 from torchmes.blendshapes.channels import CHANNELS, Tracker
+from torchmes.blendshapes.sampling import even_grid, find_samples, interpolated
 from torchmes.blendshapes.stuck import stuck_rows
 from torchmes.blendshapes.unusable import unusable_table
-from torchmes.errors import InputError, TooShortError
+from torchmes.errors import TooShortError
 from torchmes.signal.ragged import Ragged
 
-MIN_RATE_HZ, MAX_RATE_HZ = 5, 250
-_LONGEST_REPEAT_S = 0.1
-_LONGEST_STEP_S = 0.15
-_SHORTEST_STRETCH_S = 0.2
-_CHUNK_SAMPLES = 2**14
+_LEAST_ROWS = 3  # a peak needs a row on each side
+_TIME_SLACK_S = 1e-3  # times in tables are rounded
+_VALUES_PER_GROUP = 2**21  # keeps a long log's temporary tensors small
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,13 +25,14 @@ class Blendshapes:
     """T samples: the stretches in which the face was tracked, each evenly spaced, laid end to end."""
 
     video: str
+    """The log's name."""
     tracker: Tracker
     rate_hz: float
     """The tracker's own rate, which may be below that of the rows."""
     values: Tensor
-    """`(T, 70)`"""
+    """`(T, 70)`: the weight of each of `CHANNELS`, from 0 to 1."""
     lengths: Tensor
-    """Of the stretches."""
+    """The samples in each stretch."""
     measured: Tensor
     """`(70,)` bool: the channels with a column of their own. The others are zero, or copy the other side."""
     time_s: np.ndarray
@@ -40,8 +40,9 @@ class Blendshapes:
     rows: np.ndarray
     """`(T, 2)`: the first and the last data row that show a sample."""
     row_time_s: np.ndarray
-    """Of every data row."""
+    """The time of every data row."""
     unusable: pd.DataFrame
+    """What lies between the stretches, as in `Events.unusable`."""
 
     @classmethod
     def from_rows(
@@ -55,60 +56,64 @@ class Blendshapes:
         measured: Tensor | None = None,
         origin: object = "log",
     ) -> Self:
-        """From `(rows, 70)` values and their times, which never fall. Errors name `origin`."""
+        """A log from its rows, which may repeat and come unevenly.
+
+        Args:
+            values: `(rows, 70)` weights, in the order of `CHANNELS`. A row with NaN has no face.
+            time_s: `(rows,)` times that never fall.
+            video: The log's name.
+            tracker: It decides which channels are directly observed.
+            valid: `(rows,)` bool: where the face is tracked. By default, everywhere.
+            measured: As the field. By default, all channels.
+            origin: What errors name.
+        """
         if values.shape != (len(time_s), len(CHANNELS)):
             raise ValueError(f"expected values of shape {(len(time_s), len(CHANNELS))}, got {values.shape}")
-        tracked = np.isfinite(values).all(1) & (True if valid is None else valid)
-        stuck = stuck_rows(values, time_s, tracked)
-        valid = tracked & ~stuck
-        if valid.sum() < 3:
-            raise TooShortError(f"{origin}: has {valid.sum()} row(s) with a tracked face")
+        tracked = np.isfinite(values).all(1)
+        if valid is not None:
+            tracked &= valid
+        repeats = np.zeros(len(values), bool)
+        repeats[1:] = (values[1:] == values[:-1]).all(1)
+        stuck = stuck_rows(values, repeats, time_s, tracked)
+        usable = tracked & ~stuck
+        if usable.sum() < _LEAST_ROWS:
+            raise TooShortError(f"{origin}: has {usable.sum()} row(s) with a tracked face")
+
         time_s = time_s - time_s[0]
-        first, last = _samples(values, time_s, valid)
-        steps = np.diff(time_s[first])
-        rate_hz = _rate(steps, origin)
-        lost = np.diff(np.cumsum(~valid)[first]) > 0
-        starts = np.flatnonzero(np.r_[True, lost | (steps > max(_LONGEST_STEP_S, 2.5 / rate_hz))])
-        ends = np.r_[starts[1:], len(first)] - 1
-        spans_s = time_s[first[ends]] - time_s[first[starts]]
-        if not (kept := spans_s >= max(_SHORTEST_STRETCH_S, 1.9 / rate_hz)).any():
-            raise TooShortError(f"{origin}: the face is never tracked for {_SHORTEST_STRETCH_S} s on end")
-        starts, ends = starts[kept], ends[kept]
-        layout = Ragged.of((np.round(spans_s[kept] * rate_hz).astype(int) + 1).tolist())
-        owner = layout.owner.numpy()
-        grid_s = np.minimum(
-            time_s[first[starts]][owner] + layout.position.numpy() / rate_hz, time_s[first[ends]][owner]
-        )
-        place = np.interp(grid_s, time_s[first], np.arange(len(first)))
-        nearest = place.round().astype(int)
+        samples = find_samples(repeats, time_s, usable, origin)
+        grid_s, lengths = even_grid(samples)
+        places = np.interp(grid_s, samples.time_s, np.arange(len(samples.time_s)))
+        nearest = places.round().astype(int)
+        first_rows, last_rows = samples.first_row[samples.starts], samples.last_row[samples.ends]
         return cls(
-            video,
-            tracker,
-            rate_hz,
-            _between(values, first, place),
-            layout.lengths,
-            torch.ones(len(CHANNELS), dtype=torch.bool) if measured is None else measured,
-            grid_s,
-            np.stack((first[nearest], last[nearest]), axis=1),
-            time_s,
-            unusable_table(video, time_s, tracked=tracked, stuck=stuck, first=first[starts], last=last[ends]),
+            video=video,
+            tracker=tracker,
+            rate_hz=samples.rate_hz,
+            values=torch.from_numpy(interpolated(values, samples.first_row, places)),
+            lengths=torch.from_numpy(lengths),
+            measured=torch.ones(len(CHANNELS), dtype=torch.bool) if measured is None else measured,
+            time_s=grid_s,
+            rows=np.stack((samples.first_row[nearest], samples.last_row[nearest]), axis=1),
+            row_time_s=time_s,
+            unusable=unusable_table(video, time_s, tracked=tracked, stuck=stuck, first=first_rows, last=last_rows),
         )
 
     @property
     def layout(self) -> Ragged:
+        """Where each stretch starts and ends among the samples."""
         return Ragged(self.lengths, len(self))
 
     @property
     def frame_count(self) -> int:
+        """The data rows, which events count as their frames."""
         return len(self.row_time_s)
 
     @property
     def fps(self) -> float:
         """Data rows per second, where the face is tracked."""
         layout = Ragged(self.lengths.cpu(), len(self))
-        return float((self.rows[layout.ends.numpy(), 1] - self.rows[layout.starts.numpy(), 0] + 1).sum()) * (
-            self.rate_hz / len(self)
-        )
+        rows_per_stretch = self.rows[layout.ends.numpy(), 1] - self.rows[layout.starts.numpy(), 0] + 1
+        return float(rows_per_stretch.sum()) * (self.rate_hz / len(self))
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -117,48 +122,21 @@ class Blendshapes:
         return f"Blendshapes({self.video!r}, {self.tracker}, {len(self)} samples at {self.rate_hz:.4g} Hz)"
 
     def samples(self, seconds: float) -> int:
-        """How many samples last this long, and at least one."""
+        """How many samples last these `seconds`, and at least one."""
         return max(round(seconds * self.rate_hz), 1)
 
     def between(self, first_s: float, last_s: float) -> slice:
-        """The samples of a span of time. Times in tables are rounded, hence the slack."""
-        return slice(*np.searchsorted(self.time_s, (first_s - 1e-3, last_s + 1e-3)).tolist())
+        """The samples from the time `first_s` up to and including `last_s`."""
+        start, stop = np.searchsorted(self.time_s, (first_s - _TIME_SLACK_S, last_s + _TIME_SLACK_S)).tolist()
+        return slice(start, stop)
+
+    def channel_groups(self, wanted: Tensor) -> tuple[Tensor, ...]:
+        """The places of the `wanted` channels, `(70,)` bool, in groups that are small enough to work on at once."""
+        channels = wanted.nonzero()[:, 0].to(self.values.device)
+        return channels.split(max(_VALUES_PER_GROUP // len(self), 1))
 
     def to(self, device: torch.device | str) -> Self:
-        return replace(self, **{name: getattr(self, name).to(device) for name in ("values", "lengths", "measured")})
-
-
-def _samples(values: np.ndarray, time_s: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first and last row of each of the tracker's samples. A logger that runs faster than it repeats them."""
-    same = np.r_[False, (values[1:] == values[:-1]).all(1) & valid[:-1]]
-    starts = np.flatnonzero(~same)
-    held_s = time_s[np.r_[starts[1:], len(same)] - 1] - time_s[starts]
-    # Values that stay for longer are a face at rest, and their times say so.
-    rows = np.flatnonzero(valid & ~(same & (held_s < _LONGEST_REPEAT_S)[np.cumsum(~same) - 1]))
-    first = rows[np.diff(time_s[rows], prepend=-np.inf) > 0]
-    ends = np.union1d(first, np.r_[np.flatnonzero(~valid), len(valid)])
-    return first, ends[np.searchsorted(ends, first, side="right")] - 1
-
-
-def _rate(steps: np.ndarray, origin: object) -> float:
-    if not len(steps):
-        raise InputError(f"{origin}: its time stands still; give the rate with --fps")
-    # A mean, as times are often rounded to milliseconds; of the usual steps, as some samples are dropped.
-    usual = np.quantile(steps, 0.5, method="lower")
-    rate_hz = float(1 / steps[(steps < 1.6 * usual) & (steps > 0.4 * usual)].mean())
-    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
-        raise InputError(
-            f"{origin}: {rate_hz:.4g} samples/s is outside the supported {MIN_RATE_HZ} to {MAX_RATE_HZ}; "
-            "if its times are wrong, give the rate with --fps"
+        """With its tensors on `device`."""
+        return replace(
+            self, values=self.values.to(device), lengths=self.lengths.to(device), measured=self.measured.to(device)
         )
-    return rate_hz
-
-
-def _between(values: np.ndarray, rows: np.ndarray, place: np.ndarray) -> Tensor:
-    """Interpolate at fractional places among `rows`, in chunks that keep copies of a long log small."""
-    result = np.empty((len(place), values.shape[1]), np.float32)
-    for start in range(0, len(place), _CHUNK_SAMPLES):
-        at = place[start : start + _CHUNK_SAMPLES]
-        before, after = values[rows[np.floor(at).astype(int)]], values[rows[np.ceil(at).astype(int)]]
-        result[start : start + len(at)] = before + (after - before) * (at % 1)[:, None]
-    return torch.from_numpy(result)

@@ -13,16 +13,16 @@ _FEWEST_TURNS = 3  # per channel, among those samples; a pulse turns once, and a
 _FEWEST_JITTERING_CHANNELS = 5  # the fewest channels that a log may have
 
 
-def stuck_rows(values: np.ndarray, time_s: np.ndarray, valid: np.ndarray) -> np.ndarray:
+def stuck_rows(values: np.ndarray, repeats: np.ndarray, time_s: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """`(rows,)` bool: the rows that only repeat what a stuck tracker gave last.
 
     Args:
         values: `(rows, channels)` weights.
+        repeats: `(rows,)` bool: whether a row has the same weights as the one before it.
         time_s: `(rows,)` times that never fall.
         valid: `(rows,)` bool: where the log says that the face is tracked.
     """
-    unchanged = (values[1:] == values[:-1]).all(1)
-    repeats = np.r_[False, unchanged & valid[1:] & valid[:-1]]
+    repeats = repeats & valid & np.r_[False, valid[:-1]]
     firsts = np.flatnonzero(valid & ~repeats)
     borders = np.r_[np.flatnonzero(~repeats), len(repeats)]
     lasts = borders[np.searchsorted(borders, firsts, side="right")] - 1

@@ -16,14 +16,16 @@ def unusable_table(
 
     Args:
         video: The log's name.
-        time_s: `(rows,)`
+        time_s: `(rows,)`: the time of each row.
         tracked: `(rows,)` bool: where the log says that the face is tracked.
         stuck: `(rows,)` bool: where the tracker is stuck.
         first: The first row of each usable stretch.
         last: The last row of each.
     """
     rows: list[tuple[int, int, str]] = []
-    for onset, offset in zip(np.r_[0, last + 1], np.r_[first - 1, len(time_s) - 1], strict=True):
+    onsets = np.r_[0, last + 1]
+    offsets = np.r_[first - 1, len(time_s) - 1]
+    for onset, offset in zip(onsets, offsets, strict=True):
         if onset <= offset:
             rows += _by_reason(onset, offset, tracked, stuck)
         elif onset < len(time_s) and offset >= 0:
@@ -41,5 +43,7 @@ def _by_reason(onset: int, offset: int, tracked: np.ndarray, stuck: np.ndarray) 
         yield onset, offset, "gap in time"
         return
     changes = faulty[1:][stuck[faulty[1:]] != stuck[faulty[:-1]]]
-    for (start, stop), fault in zip(pairwise([onset, *changes, offset + 1]), [faulty[0], *changes], strict=True):
+    spans = pairwise([onset, *changes, offset + 1])
+    first_faults = [faulty[0], *changes]
+    for (start, stop), fault in zip(spans, first_faults, strict=True):
         yield start, stop - 1, "tracker stuck" if stuck[fault] else "face not tracked"
