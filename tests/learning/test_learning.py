@@ -9,24 +9,28 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import yaml
+from numpy.testing import assert_equal
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 import torchmes
 from torchmes.baselines.experiment import load_experiment
+from torchmes.config import as_dict
 from torchmes.errors import InputError, SettingsError
 from torchmes.evaluation.ranking import best_threshold, precision_recall
 from torchmes.evaluation.scoring import score
 from torchmes.extraction.runner import Resources
 from torchmes.io.output import OutputFolder
-from torchmes.learning import Example
+from torchmes.learning import Example, Proposals
 from torchmes.learning.channels import GROUPS, channels
 from torchmes.learning.checkpoint import load_checkpoint
-from torchmes.learning.fitting import MODEL_FILE, Fitter, forget_progress
+from torchmes.learning.fitting import MODEL_FILE, Fitter, check_recipe, forget_progress
 from torchmes.learning.folds import subject_folds, validation_subjects
+from torchmes.learning.intervals import _with_targets
 from torchmes.learning.metric import SpottingF1
 from torchmes.learning.network import MPatternNet
-from torchmes.learning.predicting import ModelSpotter
+from torchmes.learning.predicting import ModelSpotter, judged_events
 from torchmes.learning.settings import Pretraining, Recipe, Training
 from torchmes.motion.batch import Batch
 from torchmes.motion.settings import Extraction
@@ -155,6 +159,19 @@ def test_a_stopped_run_resumes_to_the_same_weights(examples, store, tmp_path, mo
     assert {"loss", "f1_all"} <= set(pd.read_csv(logs / "metrics.csv")) and list(logs.glob("events.out.tfevents.*"))
 
 
+def test_rows_of_an_unreviewed_event_are_no_background(examples):
+    """The smile is unreviewed, so whatever the network says there changes neither the loss nor the threshold."""
+    model, example = MPatternNet().eval(), replace(examples[0], labels=LABELS[:1], unreviewed=LABELS[1:])
+    assert example.unknown.nonzero()[[0, -1], 0].tolist() == LABELS[["onset", "offset"]].iloc[1].tolist()
+    outputs = torch.zeros(1, model.outputs, len(example.motion), requires_grad=True)
+    model.forward = lambda inputs: outputs
+    for half in _with_targets(example):
+        (slope,) = torch.autograd.grad(model.loss({name: values[None] for name, values in half.items()}), outputs)
+        assert not slope[0, :, example.unknown].any() and slope[0, 0, 100:110].all()
+    model.proposals = lambda motion, inputs: Proposals.of([(21, 26, 33, False, 0.9), (54, 70, 96, True, 0.9)])
+    assert list(judged_events(model, example).kind) == ["micro"]
+
+
 def test_mixed_precision_and_the_seed_are_used(examples, store, tmp_path):
     plain, mixed, reseeded = (
         fit(fitter(store, training, epochs=2), examples, tmp_path).head.weight
@@ -167,6 +184,7 @@ def test_own_model_trains_in_two_processes(corpus, store, motion, tmp_path, monk
     options = ["--config", ROOT / "configs/learning/own-model.yaml", "--method", "recurrent", "--epochs", "3"]
     options += ["--processes", "2", "--device", "cpu", "--store", store, "--out", tmp_path / "out"]
     environment = os.environ | {"PYTHONPATH": str(ROOT / "examples"), "OMP_NUM_THREADS": "1"}
+    environment |= {"SLURM_NTASKS": "16", "SLURM_PROCID": "0", "SLURM_LOCALID": "0", "SLURM_JOB_NAME": "batch"}
     command = [sys.executable, "-m", "torchmes", "train", corpus, *options]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stdout.count("Wrote")) == (0, 1), done.stderr
@@ -197,8 +215,17 @@ def test_train_names_the_missing_extra(corpus, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("path", [*ROOT.glob("configs/learning/*.yaml"), *ROOT.glob("configs/compare*.yaml")], ids=str)
-def test_configs_change_something(path):
-    assert load_experiment(path) != load_experiment()
+def test_every_value_of_a_config_arrives_and_its_models_can_be_made(path, monkeypatch):
+    def assert_within(given, loaded):
+        for name, value in given.items():
+            assert_within(value, loaded[name]) if isinstance(value, dict) else assert_equal(loaded[name], value)
+
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    experiment, given = load_experiment(path), yaml.safe_load(path.read_text())
+    assert_within(given, as_dict(experiment))
+    assert experiment != load_experiment()
+    for name in given["methods"]:
+        check_recipe(experiment.methods[name])
 
 
 def test_folds_hold_each_subject_out_once():

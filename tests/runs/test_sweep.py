@@ -4,6 +4,9 @@ import pandas as pd
 import pytest
 
 import torchmes
+from torchmes.config import as_dict
+from torchmes.corpus.inputs import find_corpus
+from torchmes.runs.sweep_plan import read_plan
 
 from tests.support import CLIP, ROOT, run
 
@@ -13,7 +16,7 @@ def corpus(clip, tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
     for name in "ab":
         shutil.copy2(clip, folder / f"{name}.mp4")
-    pd.concat([CLIP.labels(name, 30) for name in "ab"]).to_csv(folder / "labels.csv")
+    pd.concat([CLIP.labels(name, 30).assign(subject=name) for name in "ab"]).to_csv(folder / "labels.csv")
     return folder
 
 
@@ -38,14 +41,26 @@ def test_each_point_scores_as_spot_does_and_the_best_is_a_config(corpus, store, 
     assert torchmes.score(best.table, labels)["all"]["f1"] == 1
 
 
+def test_without_subjects_no_score_claims_to_leave_one_out(corpus, store, tmp_path):
+    pd.read_csv(corpus / "labels.csv").drop(columns="subject").to_csv(tmp_path / "labels.csv")
+    result = run("sweep", corpus, "--labels", tmp_path / "labels.csv", "--out", tmp_path, "--store", store)
+    assert "--one-subject-per-video" in result.err and pd.read_csv(tmp_path / "picked.csv").setting.nunique() == 1
+
+
 @pytest.mark.parametrize(
     ("name", "rows"), {"table2": 6, "table4": 1, "table5": 5, "table6": 8, "figure9": 7, "figure10": 4}.items()
 )
 def test_the_papers_tables_and_figures(corpus, store, tmp_path, name, rows):
-    result = run("sweep", corpus, "--config", ROOT / f"configs/paper/{name}.yaml", "--out", tmp_path, "--store", store)
+    config = ROOT / f"configs/paper/{name}.yaml"
+    result = run("sweep", corpus, "--config", config, "--out", tmp_path, "--store", store)
     assert result.status == 0, result.err
     table = pd.read_csv(tmp_path / "sweep.csv")
     assert table.setting.nunique() == rows and set(table[table.kind == "all"].truths) == {4}
+    for setting, settings in read_plan(config).expanded(find_corpus([corpus]), config).items():
+        alone = torchmes.spot(corpus, store=store, settings=as_dict(settings))
+        expected = torchmes.score(alone, pd.read_csv(corpus / "labels.csv"), protocol=read_plan(config).protocol)
+        for row in table[table.setting == setting].itertuples():
+            assert (row.tp, row.fp, row.fn) == tuple(expected[row.kind][name] for name in ("tp", "fp", "fn")), setting
     assert (tmp_path / "sweep.png").stat().st_size and table.setting[0] in (tmp_path / "sweep.md").read_text()
 
 

@@ -17,29 +17,41 @@ from torchmes.motion.record import Motion
 from torchmes.signal.peaks import peaks, suppress
 from torchmes.spotting.video import Video
 
-_TOP_SHARE = 0.6
+# From the paper and its code, but for `_LABEL_REACHES` and `_USUAL_REACHES`, which are ours.
+_TOP_SHARE = 0.6  # of the vectors in a patch's main direction
+_WIDTH = 64
 _LABEL_REACHES = 1, 3  # a boundary or an apex is marked this many rows each way, by kind
-_FOCUS, _POSITIVE_WEIGHT = 2, 0.8
+_USUAL_REACHES = 0.05, 0.95  # the quantiles of the training labels between which an end is sought
+_FOCUS, _POSITIVE_WEIGHT = 2, 0.8  # the focal loss's gamma and alpha
 _LEAST_APEX = 0.5
 _CLASHING_IOU = 0.5
+_START, _END, _NEITHER, _APEX, _ACTION = _OUTPUTS = range(5)
 
 
 def _layer(inputs: int, size: int, dilation: int = 1) -> nn.Module:
-    convolution = nn.Conv1d(inputs, 64, size, padding="same", dilation=dilation, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm1d(64), nn.ReLU())
+    convolution = nn.Conv1d(inputs, _WIDTH, size, padding="same", dilation=dilation, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm1d(_WIDTH), nn.ReLU())
 
 
 class ABPN(Model):
+    """Scores each row as a start, an end and an apex, and builds intervals around the apexes.
+
+    Args:
+        most_per_video: Events of each kind; the best are kept.
+        per_patch: The features that `embed` gives for each patch.
+    """
+
     reads_pixels = True
     scale: Tensor
+    """The training inputs' standard deviation."""
     reaches_s: Tensor
     """`(kinds, 2, 2)`: the least and the most time from an apex to its start, and to its end."""
 
     def __init__(self, most_per_video: int = 5, per_patch: int = 2) -> None:
         super().__init__(threshold=0)
         self.most_per_video = most_per_video
-        layers = _layer(per_patch * len(LANDMARKS), 1), _layer(64, 3), _layer(64, 3, 2)
-        self.network = nn.Sequential(*layers, nn.Conv1d(64, 5 * len(KINDS), 1))
+        layers = _layer(per_patch * len(LANDMARKS), 1), _layer(_WIDTH, 3), _layer(_WIDTH, 3, dilation=2)
+        self.network = nn.Sequential(*layers, nn.Conv1d(_WIDTH, len(_OUTPUTS) * len(KINDS), 1))
         self.register_buffer("scale", torch.ones(()))
         self.register_buffer("reaches_s", torch.zeros(len(KINDS), 2, 2))
 
@@ -52,14 +64,17 @@ class ABPN(Model):
         for place, kind in enumerate(KINDS):
             reaches_s = torch.cat([example.rows(kind).diff() / example.motion.rate_hz for example in examples])
             if len(reaches_s):
-                self.reaches_s[place] = reaches_s.quantile(torch.tensor((0.05, 0.95)), 0).T
+                self.reaches_s[place] = reaches_s.quantile(torch.tensor(_USUAL_REACHES), 0).T
 
     def embed(self, flow: Tensor) -> Tensor:
+        """`(B, T, 12, 2)` scaled `flow` to `(B, T, 12, per_patch)`."""
         return flow
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """`(B, T, 12, 2)` to logits `(B, T, kinds, 5)`: start, end and neither; apex; action."""
-        return self.network(self.embed(inputs / self.scale).flatten(2).mT).mT.unflatten(2, (len(KINDS), 5)).float()
+        """`(B, T, 12, 2)` `inputs` to logits `(B, T, kinds, 5)`: start, end and neither; apex; action."""
+        features = self.embed(inputs / self.scale).flatten(2)
+        logits = self.network(features.mT).mT
+        return logits.unflatten(2, (len(KINDS), len(_OUTPUTS))).float()
 
     def samples(self, examples: Sequence[Example]) -> Dataset[Sample]:
         videos = []
@@ -67,36 +82,41 @@ class ABPN(Model):
             marks = targets(example.motion.frame, example.labels).unflatten(1, (len(KINDS), 4))
             for place, reach in enumerate(_LABEL_REACHES):
                 marks[:, place, :3] = F.max_pool1d(marks[:, place, :3].T, 2 * reach + 1, 1, reach).T
-            videos.append({"inputs": example.inputs, "targets": marks})
+            videos.append({"inputs": example.inputs, "targets": marks, "unknown": example.unknown})
         return ShiftedWindows(videos)
 
     def loss(self, batch: Sample) -> Tensor:
-        logits, (start, apex, end, action) = self(batch["inputs"]), batch["targets"].unbind(-1)
-        boundary, marked = torch.where(start > 0, 0, torch.where(end > 0, 1, 2)), torch.stack((apex, action), -1)
-        surprise = torch.cat(
-            (
-                F.cross_entropy(logits[..., :3].movedim(-1, 1), boundary, reduction="none")[..., None],
-                F.binary_cross_entropy_with_logits(logits[..., 3:], marked, reduction="none"),
-            ),
-            -1,
-        )
-        weight = torch.where(
-            torch.cat((boundary[..., None] < 2, marked > 0), -1), _POSITIVE_WEIGHT, 1 - _POSITIVE_WEIGHT
-        )
-        return (weight * (1 - (-surprise).exp()) ** _FOCUS * surprise).mean((0, 1)).sum()
+        logits = self(batch["inputs"])
+        start, apex, end, action = batch["targets"].unbind(-1)
+        boundary = torch.where(start > 0, _START, torch.where(end > 0, _END, _NEITHER))
+        marked = torch.stack((apex, action), -1)
+        boundary_surprise = F.cross_entropy(logits[..., :_APEX].movedim(-1, 1), boundary, reduction="none")
+        marked_surprise = F.binary_cross_entropy_with_logits(logits[..., _APEX:], marked, reduction="none")
+        surprise = torch.cat((boundary_surprise[..., None], marked_surprise), -1)
+
+        is_positive = torch.cat((boundary[..., None] != _NEITHER, marked > 0), -1)
+        weight = torch.where(is_positive, _POSITIVE_WEIGHT, 1 - _POSITIVE_WEIGHT) * ~batch["unknown"][..., None, None]
+        focal = weight * (1 - (-surprise).exp()) ** _FOCUS * surprise
+        return focal.mean((0, 1)).sum()
 
     def proposals(self, motion: Motion, inputs: Tensor) -> Proposals:
-        logits, parts = self(inputs[None].to(self.scale.device))[0].cpu(), []
-        for kind, reaches in enumerate((self.reaches_s * motion.rate_hz).round().long().tolist()):
-            boundaries, score = logits[:, kind, :3].softmax(1), logits[:, kind, 3].sigmoid()
-            apex = peaks(score, max(reaches[0][0] + reaches[1][0], 1), _LEAST_APEX)
-            score, ends = score[apex], list[Tensor]()
-            for side, (direction, (least, most)) in enumerate(zip((-1, 1), reaches, strict=True)):
-                rows = (apex[:, None] + direction * torch.arange(least, most + 1)).clamp(0, len(logits) - 1)
-                likelihood, best = boundaries[rows, side].max(1, keepdim=True)
-                score, ends = score * likelihood[:, 0], [*ends, rows.gather(1, best)[:, 0]]
-            found = Proposals(ends[0], apex, ends[1], torch.full_like(apex, kind).bool(), score ** (1 / 3))
-            parts.append(
-                found.where(suppress(found.start, found.end, found.score, _CLASHING_IOU)[: self.most_per_video])
-            )
-        return Proposals(*map(torch.cat, zip(*parts, strict=True)))
+        logits = self(inputs[None].to(self.scale.device))[0].cpu()
+        reaches = (self.reaches_s * motion.rate_hz).round().long().tolist()
+        return Proposals.joined([self._of_kind(kind, logits[:, kind], *reaches[kind]) for kind in range(len(KINDS))])
+
+    def _of_kind(self, kind: int, logits: Tensor, before: list[int], after: list[int]) -> Proposals:
+        """`before` and `after` are the least and the most rows from an apex to its start and to its end."""
+        boundaries, apex_scores = logits[:, :_APEX].softmax(1), logits[:, _APEX].sigmoid()
+        apex = peaks(apex_scores, max(before[0] + after[0], 1), _LEAST_APEX)
+        start, start_score = _likeliest(boundaries[:, _START], apex, -torch.arange(before[0], before[1] + 1))
+        end, end_score = _likeliest(boundaries[:, _END], apex, torch.arange(after[0], after[1] + 1))
+        score = (apex_scores[apex] * start_score * end_score) ** (1 / 3)
+        found = Proposals(start, apex, end, torch.full_like(apex, kind).bool(), score)
+        return found.where(suppress(start, end, score, _CLASHING_IOU)[: self.most_per_video])
+
+
+def _likeliest(scores: Tensor, apex: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
+    """Among the rows that lie `steps` from each `apex`: the one with the best of the `(T,)` scores, and that score."""
+    rows = (apex[:, None] + steps).clamp(0, len(scores) - 1)
+    score, best = scores[rows].max(1, keepdim=True)
+    return rows.gather(1, best)[:, 0], score[:, 0]

@@ -10,7 +10,7 @@ from torchmes.baselines.abpn import ABPN
 from torchmes.baselines.patches import LANDMARKS
 from torchmes.learning.model import Example
 
-_FEATURES = 16
+_FEATURES = 16  # per patch, as in the authors' code
 # The action units of FACS that move each patch, by its landmark.
 _UNITS = {
     (18, 25): (2,),
@@ -24,7 +24,7 @@ _UNITS = {
 
 
 def adjacency(action_units: Iterable[str]) -> Tensor:
-    """`(12, 12)`: how often two patches' units are in one label, with self-loops, normalised as in a GCN."""
+    """`(12, 12)`: how often two patches share a label's `action_units`, with self-loops, normalised as in a GCN."""
     counts = torch.eye(len(LANDMARKS))
     for text in action_units:
         units = set(map(int, re.findall(r"\d{1,3}", text)))
@@ -36,6 +36,8 @@ def adjacency(action_units: Iterable[str]) -> Tensor:
 
 
 class AUWGCN(ABPN):
+    """Mixes the patches that move together before ABPN sees them. `most_per_video` is as there."""
+
     adjacency: Tensor
 
     def __init__(self, most_per_video: int = 5) -> None:

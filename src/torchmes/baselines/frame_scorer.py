@@ -16,8 +16,9 @@ from torchmes.signal.peaks import moving_mean, peaks
 from torchmes.spotting.video import Video
 
 _MAPS_AT_ONCE = 128
-_MICRO_COPIES = 4
-_NOISE = 0.05
+_PLAIN, _MIRRORED, _BLURRED, _NOISY = _COPIES = range(4)  # SOFTNet's augmentations of micro-expressions
+_NOISE = 0.05  # of a map's range
+_PUBLISHED_THRESHOLD = 0.55  # SOFTNet's p
 
 
 class Stream(NamedTuple):
@@ -27,10 +28,12 @@ class Stream(NamedTuple):
     kinds: tuple[str, ...]
 
     def skip(self, motion: Motion) -> int:
+        """In rows of `motion`."""
         return max(1, round(self.skip_s * motion.rate_hz))
 
 
 KIND_STREAMS = Stream(6 / 30, ("micro",)), Stream(18 / 30, ("macro",))
+"""SOFTNet's k for CAS(ME)2."""
 
 
 class _Maps(Dataset[Sample]):
@@ -44,8 +47,9 @@ class _Maps(Dataset[Sample]):
                 start, _, end = torch.cat([example.rows(kind) for kind in stream.kinds]).unbind(1)
                 reach = stream.skip(example.motion) // 2
                 label = covered((start - reach).clamp_min(0), (end + reach).clamp_max(len(rows) - 1), len(rows))
-                chosen = [label | (rows % 2 == 0)] + [label] * (_MICRO_COPIES - 1) * (stream.kinds == ("micro",))
-                for copy, own in enumerate(rows[keep] for keep in chosen):
+                is_background = (rows % 2 == 0) & ~example.unknown
+                for copy in _COPIES if stream.kinds == ("micro",) else [_PLAIN]:
+                    own = rows[label | is_background] if copy == _PLAIN else rows[label]
                     fixed = torch.tensor((video, place, copy)).expand(len(own), -1)
                     parts.append(torch.cat((fixed, own[:, None], label[own, None]), 1))
         self._items = torch.cat(parts)
@@ -56,22 +60,27 @@ class _Maps(Dataset[Sample]):
     def __getitem__(self, index: int) -> Sample:
         video, stream, copy, row, label = self._items[index].tolist()
         image = self._examples[video].inputs[row, stream] / 255
-        if copy == 1:
+        if copy == _MIRRORED:
             image = image.flip(-1)
-        elif copy == 2:
+        elif copy == _BLURRED:
             image = F.avg_pool2d(image, 3, 1, 1, count_include_pad=False)
-        elif copy == 3:
+        elif copy == _NOISY:
             image += _NOISE * torch.randn_like(image)
         return {"inputs": image, "stream": torch.tensor(stream), "label": torch.tensor(float(label))}
 
 
 class FrameScorer(Model):
-    """The first two `streams` are `KIND_STREAMS`. A network maps `(B, 3, 42, 42)` to `(B, 1)`."""
+    """One network for each stream, fitted to say whether a map overlaps an event.
+
+    Args:
+        streams: The first two are `KIND_STREAMS`.
+        network: Makes a module from `(B, 3, 42, 42)` to `(B, 1)`.
+    """
 
     reads_pixels = True
 
     def __init__(self, streams: Sequence[Stream], network: Callable[[], nn.Module]) -> None:
-        super().__init__(threshold=0.55)
+        super().__init__(threshold=_PUBLISHED_THRESHOLD)
         self.streams, self.networks = streams, nn.ModuleList(network() for _ in streams)
         self.networks.to(memory_format=torch.channels_last)
 
@@ -90,11 +99,13 @@ class FrameScorer(Model):
         return torch.stack(losses).sum()
 
     def heights(self, motion: Motion, inputs: Tensor, place: int) -> Tensor:
-        """`(T,)`: one stream's smoothed score, from 0 at the video's mean to 1 at its maximum."""
+        """`(T,)`: the smoothed score of the stream at `place`, from 0 at the video's mean to 1 at its maximum."""
         maps, network = inputs[:, place], self.networks[place]
-        scores = torch.cat([network(some.to(self.thresholds.device) / 255)[:, 0] for some in maps.split(_MAPS_AT_ONCE)])
-        scores, paired = scores.float().cpu(), maps.flatten(1).amax(1) > 0
-        smooth = moving_mean(scores.where(paired, scores[paired].mean()), self.streams[place].skip(motion))
+        parts = [network(some.to(self.thresholds.device) / 255)[:, 0] for some in maps.split(_MAPS_AT_ONCE)]
+        scores = torch.cat(parts).float().cpu()
+        paired = maps.flatten(1).amax(1) > 0
+        scores = scores.where(paired, scores[paired].mean())
+        smooth = moving_mean(scores, self.streams[place].skip(motion))
         return ((smooth - smooth.mean()) / (smooth.max() - smooth.mean())).nan_to_num()
 
     def apexes(self, motion: Motion, inputs: Tensor) -> Iterator[tuple[int, int, int, float]]:

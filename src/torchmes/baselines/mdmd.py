@@ -14,8 +14,9 @@ from torchmes.motion.record import Motion
 from torchmes.signal.ragged import Ragged
 from torchmes.spotting.video import Video
 
-_BLOCKS = 6
-_BIN_EDGES = (45, 135, 225, 315)
+# The paper's values for CAS(ME)2. Pairs are for micro and macro.
+_BLOCKS = 6  # along a side
+_BIN_EDGES = (45, 135, 225, 315)  # in degrees
 _CROP_PX = {"rlof": 227, "tvl1": CROP_PX}
 _SKIPS_S = 12 / 30, 39 / 30
 _LENGTHS_S = (6.5 / 30, 16.5 / 30), (16.5 / 30, np.inf)
@@ -46,10 +47,16 @@ def difference(to_middle: Tensor, to_end: Tensor) -> Tensor:
 
 
 class MDMD(Model):
+    """An event is a run of frames that differ more from the frame a skip before than the frame a skip after does.
+
+    Args:
+        flow: The paper's `rlof`, or the far quicker `tvl1`.
+        peak_share: The paper's p: the threshold's place between a video's mean and its maximum.
+    """
+
     reads_pixels = True
 
     def __init__(self, flow: str = "rlof", peak_share: float = 0.01) -> None:
-        """`peak_share` is the paper's p: the threshold's place between a video's mean and its maximum."""
         super().__init__(threshold=0)
         if flow not in _CROP_PX:
             raise ValueError(f"flow is not one of {', '.join(_CROP_PX)}")
@@ -59,7 +66,8 @@ class MDMD(Model):
         """`(T, 2)`: the difference for each kind's skip; NaN where a frame lacks its neighbours."""
 
         def compute() -> Tensor:
-            crops, method = face_crops(video, _CROP_PX[self.flow]), RLOF() if self.flow == "rlof" else None
+            crops = face_crops(video, _CROP_PX[self.flow])
+            method = RLOF() if self.flow == "rlof" else None
             result = torch.full((len(crops), 2), torch.nan)
             for kind, skip in enumerate(map(video.rows, _SKIPS_S)):
                 first, last = pairs(video.motion, 2 * skip)
@@ -79,10 +87,8 @@ class MDMD(Model):
             height = (contrast - mean) / (contrast.max() - mean)
             runs = Ragged.of_runs(height > self.peak_share)
             for start, end in zip(runs.starts.tolist(), runs.ends.tolist(), strict=True):
-                if (
-                    height[start] > self.peak_share
-                    and lengths_s[0] < (end - start + 1) / motion.rate_hz <= lengths_s[1]
-                ):
+                length_s = (end - start + 1) / motion.rate_hz
+                if height[start] > self.peak_share and lengths_s[0] < length_s <= lengths_s[1]:
                     top, apex = height[start : end + 1].max(0)
                     found.append((start, start + int(apex), end, kind, float(top)))
         return Proposals.of(found)

@@ -14,11 +14,15 @@ from torchmes.motion.record import Motion
 from torchmes.signal.emd import modes
 from torchmes.spotting.video import Video
 
-_CUTOFF_HZ = 5
-_ABOVE_WINDOW_PX, _ABOVE_NEARBY_PX, _DETRENDED_PX = 1.4, 1.9, 0.8
-_NEARBY_S, _BRIDGED_S = 1.0, 2 / 30
-_FOOT = 1 / 3
-_VALLEY_PX, _SHORTEST_HALF_S = 0.7, 1 / 3
+# From the paper and its author's code; docs/baselines.md lists where ours differ.
+_CUTOFF_HZ = 5  # of the low-pass
+_ABOVE_WINDOW_PX = 1.4  # a moving frame is this far above its window's lowest,
+_ABOVE_NEARBY_PX = 1.9  # this far above the lowest within `_NEARBY_S`,
+_DETRENDED_PX = 0.8  # and this far once the trend is taken off
+_NEARBY_S = 1.0
+_BRIDGED_S = 2 / 30  # moving frames this close are one interval
+_FOOT = 1 / 3  # of the height, at which an interval ends
+_VALLEY_PX, _SHORTEST_HALF_S = 0.7, 1 / 3  # a valley this deep and this far from both ends splits an interval
 _MERGING_OVERLAP = 0.3  # of the shorter interval
 _SHORTEST_S, _LONGEST_MICRO_S, _LONGEST_S = 0.2, 0.5, 200 / 30
 
@@ -46,7 +50,9 @@ class OFFD(Model):
         rate_hz, found = motion.rate_hz, []
         for rows, slot in windows(motion):
             first = rows.start + 1  # the reference's own zero is no measurement
-            for curve in inputs[first : rows.stop, slot].T.numpy() if len(rows) > _SHORTEST_S * rate_hz + 2 else ():
+            if len(rows) <= _SHORTEST_S * rate_hz + 2:
+                continue
+            for curve in inputs[first : rows.stop, slot].T.numpy():
                 own = _intervals(curve, rate_hz)
                 found += [_Interval(first + one.start, first + one.apex, first + one.end, one.height) for one in own]
         found = [one for one in found if _SHORTEST_S <= (one.end - one.start) / rate_hz <= _LONGEST_S]
@@ -57,19 +63,26 @@ class OFFD(Model):
 
 
 def _above_nearby(curve: np.ndarray, reach: int) -> np.ndarray:
+    """How far each value lies above the lowest within `reach`."""
     return curve + F.max_pool1d(torch.from_numpy(-curve)[None], 2 * reach + 1, 1, reach)[0].numpy()
 
 
+def _low_passed(raw: np.ndarray, rate_hz: float) -> np.ndarray:
+    mirrored = np.r_[raw, raw[::-1]]  # or the filter would wrap a window's drift round to its start, as a step
+    is_slow = np.fft.rfftfreq(len(mirrored), 1 / rate_hz) <= _CUTOFF_HZ
+    return np.fft.irfft(np.fft.rfft(mirrored) * is_slow)[: len(raw)]
+
+
 def _intervals(raw: np.ndarray, rate_hz: float) -> Iterator[_Interval]:
-    # Mirrored, or the filter would wrap a window's drift round to its start, as a step.
-    spectrum = np.fft.rfft(np.r_[raw, raw[::-1]]) * (np.fft.rfftfreq(2 * len(raw), 1 / rate_hz) <= _CUTOFF_HZ)
-    curve, reach = np.fft.irfft(spectrum)[: len(raw)], round(_NEARBY_S * rate_hz)
+    curve = _low_passed(raw, rate_hz)
+    reach = round(_NEARBY_S * rate_hz)
     heights = _above_nearby(curve, reach)
     active = (curve - curve.min() >= _ABOVE_WINDOW_PX) & (heights > _ABOVE_NEARBY_PX)
     if active.any():  # the decomposition is slow, and can only take rows away
         active &= _above_nearby(modes(raw)[:-1].sum(0), reach) > _DETRENDED_PX
     rows = np.flatnonzero(active)
-    for run in np.split(rows, np.flatnonzero(np.diff(rows) > round(_BRIDGED_S * rate_hz)) + 1) if len(rows) else ():
+    gaps = np.flatnonzero(np.diff(rows) > round(_BRIDGED_S * rate_hz))
+    for run in filter(len, np.split(rows, gaps + 1)):
         start, end, top = int(run[0]), int(run[-1]), curve[run].max()
         start -= _descent(curve[start::-1][: reach + 1], top)
         end += _descent(curve[end:][: reach + 1], top)
@@ -93,13 +106,16 @@ def _split(curve: np.ndarray, start: int, end: int, margin: int) -> list[tuple[i
     return [(start, end)]
 
 
+def _overlap_much(earlier: _Interval, later: _Interval) -> bool:
+    overlap = min(earlier.end, later.end) - later.start
+    shorter = min(earlier.end - earlier.start, later.end - later.start)
+    return overlap > _MERGING_OVERLAP * shorter
+
+
 def _merged(intervals: Iterable[_Interval]) -> list[_Interval]:
     merged: list[_Interval] = []
     for one in sorted(intervals):
-        last = merged[-1] if merged else None
-        if last and min(last.end, one.end) - one.start > _MERGING_OVERLAP * min(
-            last.end - last.start, one.end - one.start
-        ):
+        if merged and _overlap_much(last := merged[-1], one):
             higher = max(last, one, key=lambda interval: interval.height)
             merged[-1] = higher._replace(start=last.start, end=max(last.end, one.end))
         else:

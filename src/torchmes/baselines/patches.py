@@ -8,15 +8,17 @@ from torchmes.face.regions import PX_PER_PD
 from torchmes.spotting.video import Video
 
 LANDMARKS = [18, 19, 20, 23, 24, 25, 28, 30, 48, 51, 54, 57]
+"""The patches' centres among dlib's 68: three on each brow, two on the nose and four around the mouth."""
 NOSE = slice(6, 8)
-_REACH_PX = 5
-_BIN_EDGES = (30, 150, 210, 330)
+_REACH_PX = 5  # ours, for a 128 px crop
+_BIN_EDGES = (30, 150, 210, 330)  # SP-FD's unequal bins, in degrees
 
 
 def patches(images: Tensor, centres: Tensor, reach_px: int = _REACH_PX) -> Tensor:
     """`(B, N, pixels, C)`: the squares of `(B, C, H, W)` images around `(B, N, 2)` points."""
     steps = torch.arange(-reach_px, reach_px + 1, device=images.device)
-    x, y = (centres.to(images.device).round().long()[..., None] + steps).clamp(0, images.shape[-1] - 1).unbind(2)
+    middles = centres.to(images.device).round().long()
+    x, y = (middles[..., None] + steps).clamp(0, images.shape[-1] - 1).unbind(2)
     which = torch.arange(len(images), device=images.device)[:, None, None, None]
     return images[which, :, y[..., None], x[..., None, :]].flatten(2, 3)
 
@@ -24,7 +26,11 @@ def patches(images: Tensor, centres: Tensor, reach_px: int = _REACH_PX) -> Tenso
 def patch_flow(video: Video, name: str, first: Tensor, second: Tensor, share: float) -> Tensor:
     """`(T, 12, 2)` in pupil distances, at the second rows: the largest `share` of each patch's main direction.
 
-    The nose's mean flow is taken off first. `name` tells one choice of pairs from another in the store.
+    Args:
+        video: With its frames.
+        name: Tells one choice of pairs from another in the store.
+        first, second: `(N,)`: the rows of each pair.
+        share: Of the vectors in the main direction, once the nose's mean flow is taken off.
     """
 
     def compute() -> Tensor:

@@ -1,7 +1,8 @@
 """Pictures, crops and dense flow, on the rows of a video's `Motion`, which has found the face already."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import numpy as np
 import torch
@@ -14,7 +15,8 @@ from torchmes.io.timeline import even_rows, stride_for
 from torchmes.motion.record import Motion
 from torchmes.spotting.video import Video
 
-_PAIRS_PER_BATCH = {"cpu": 16, "cuda": 512}
+_PAIRS_PER_BATCH = {"cpu": 16, "cuda": 512}  # the CPU's batch stays in its cache
+_ONE_AT_A_TIME = threading.Lock()  # a thread runs for each core, and a GPU has no room for a batch from each
 
 
 def pictures(video: Video) -> Iterator[tuple[int, np.ndarray]]:
@@ -51,10 +53,31 @@ def pairs(motion: Motion, skip: int) -> tuple[Tensor, Tensor]:
 def flows(
     video: Video, crops: Tensor, first: Tensor, second: Tensor, method: FlowMethod | None = None
 ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """In batches: the first rows, the second rows, and the flow `(B, 2, H, W)` between them on the video's device."""
-    for some in torch.stack((first, second), 1).split(_PAIRS_PER_BATCH[video.device.type]) if len(first) else ():
-        a, b = some.unbind(1)
-        yield a, b, flow_between(method or TVL1(), *(crops[rows, None].to(video.device) for rows in (a, b)))
+    """In batches: the first rows, the second rows, and the flow `(B, 2, H, W)` between them on the video's device.
+
+    Args:
+        video: Gives the device.
+        crops: `(T, H, W)` uint8.
+        first, second: `(N,)`: the rows of each pair.
+        method: Without it, our TV-L1.
+    """
+    size = _PAIRS_PER_BATCH[video.device.type]
+    for start in range(0, len(first), size):
+        a, b = first[start : start + size], second[start : start + size]
+        with _ONE_AT_A_TIME if video.device.type == "cuda" else nullcontext():
+            flow = _flow_that_fits(method or TVL1(), crops[a, None], crops[b, None], video.device)
+        yield a, b, flow
+
+
+def _flow_that_fits(method: FlowMethod, a: Tensor, b: Tensor, device: torch.device) -> Tensor:
+    """When the device's memory runs out, the batch is halved."""
+    try:
+        return flow_between(method, a.to(device), b.to(device))
+    except torch.OutOfMemoryError:
+        if len(a) == 1:
+            raise
+    halves = zip(a.tensor_split(2), b.tensor_split(2), strict=True)
+    return torch.cat([_flow_that_fits(method, *half, device) for half in halves])
 
 
 def top_mean(values: Tensor, rank_by: Tensor, counted: Tensor, share: float) -> Tensor:

@@ -16,11 +16,12 @@ from torchmes.motion.record import Motion
 from torchmes.signal.peaks import moving_mean, peaks
 from torchmes.spotting.video import Video
 
-_HORIZONS_S = 0.3, 0.9
+# The first horizon and the two components are the paper's; the rest is our reconstruction.
+_HORIZONS_S = 0.3, 0.9  # how far ahead a pattern looks, for micro and macro
 _STEPS, _COMPONENTS = 9, 2
-_ROWS_PER_PCA_S = 1.0
-_MOVED_PATCHES, _NEGATIVES_PER_POSITIVE = 2, 8
-_MOST_PATCHES = 9
+_PCA_SPAN_S = 1.0  # of the rows that share their components
+_MOVED_PATCHES, _NEGATIVES_PER_POSITIVE = 2, 8  # what the SVM is fitted on
+_MOST_PATCHES = 9  # that an expression moves at once
 _MARGIN_SCALE, _LEAST_SCORE = 3, 0.25  # a sigmoid would give all large margins the same score
 
 
@@ -29,7 +30,7 @@ def _distances(video: Video, crops: Tensor) -> Tensor:
     result, points = torch.zeros(len(crops), len(KINDS), len(LANDMARKS), _STEPS), crop_landmarks(video.motion)
     for kind, horizon in enumerate(map(video.rows, _HORIZONS_S)):
         ahead = torch.linspace(horizon / _STEPS, horizon, _STEPS).round().long()
-        for rows in torch.arange(len(crops)).split(video.rows(_ROWS_PER_PCA_S)):
+        for rows in torch.arange(len(crops)).split(video.rows(_PCA_SPAN_S)):
             clip = crops[int(rows[0]) : int(rows[-1]) + horizon + 1, None].float()
             grey = patches(clip, points[rows[0], LANDMARKS].expand(len(clip), -1, -1))[..., 0].transpose(0, 1)
             grey = grey - grey.mean(1, keepdim=True)
@@ -42,10 +43,13 @@ def _distances(video: Video, crops: Tensor) -> Tensor:
 
 
 class SPattern(Model):
+    """An event starts where a few patches' grey levels leave their place along an S-shaped curve."""
+
     reads_pixels = True
     weights: Tensor
     """`(kinds, 11)`: a linear SVM each, with its bias last."""
     lengths_s: Tensor
+    """`(kinds,)`: the training labels' median length, which every event gets."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,13 +60,15 @@ class SPattern(Model):
         """`(T, kinds, 12, 10)`: distances over their largest, then the logarithm of that against the patch's usual."""
         distances = video.stored(("s-pattern",), lambda: _distances(video, face_crops(video)))
         largest = distances.amax(-1, keepdim=True).clamp_min(1)
-        return torch.cat((distances / largest, (largest / largest[video.motion.track >= 0].median(0).values).log()), -1)
+        usual = largest[video.motion.track >= 0].median(0).values
+        return torch.cat((distances / largest, (largest / usual).log()), -1)
 
     def adapt(self, examples: Sequence[Example]) -> None:
         for place, kind in enumerate(KINDS):
             onsets, others, lengths_s = [], [], []
             for example in examples:
-                patterns, quiet = example.inputs[:, place], example.motion.track >= 0
+                patterns = example.inputs[:, place]
+                quiet = (example.motion.track >= 0) & ~example.unknown
                 horizon = round(_HORIZONS_S[place] * example.motion.rate_hz)
                 for start, _, end in example.rows(kind).tolist():
                     near = patterns[max(start - horizon // 6, 0) : start + horizon // 6 + 1]
@@ -73,7 +79,8 @@ class SPattern(Model):
             if onsets:
                 positive, negative = torch.cat(onsets), torch.cat(others)
                 negative = negative[torch.randperm(len(negative))[: _NEGATIVES_PER_POSITIVE * len(positive)]]
-                self.weights[place], self.lengths_s[place] = linear_svm(positive, negative), np.median(lengths_s).item()
+                self.weights[place] = linear_svm(positive, negative)
+                self.lengths_s[place] = np.median(lengths_s).item()
 
     def proposals(self, motion: Motion, inputs: Tensor) -> Proposals:
         found = []
@@ -89,7 +96,7 @@ class SPattern(Model):
 
 
 def linear_svm(positive: Tensor, negative: Tensor) -> Tensor:
-    """The weights and then the bias of a margin that is above 0 for the positive side."""
+    """The weights and then the bias of a margin that is above 0 for the `positive` samples, and not the `negative`."""
     svm = cv2.ml.SVM.create()
     svm.setKernel(cv2.ml.SVM_LINEAR)
     # Classes weigh the same, or the cheapest answer for a rare and faint onset is that there never is one.

@@ -8,7 +8,7 @@ from torchmes.baselines.frame_scorer import KIND_STREAMS, FrameScorer
 from torchmes.learning.model import Proposals
 from torchmes.motion.record import Motion
 
-_FILTERS = 3, 5, 8
+_FILTERS = 3, 5, 8  # for dx, dy and strain; all sizes here are the paper's
 
 
 class _ThreeStreams(nn.Module):
@@ -23,6 +23,8 @@ class _ThreeStreams(nn.Module):
 
 
 class SOFTNet(FrameScorer):
+    """An event is a peak of the score, with one skip on each side."""
+
     def __init__(self) -> None:
         super().__init__(KIND_STREAMS, _ThreeStreams)
 

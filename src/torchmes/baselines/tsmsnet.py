@@ -9,6 +9,7 @@ from torchmes.learning.model import Proposals
 from torchmes.motion.record import Motion
 from torchmes.signal.peaks import suppress
 
+# The network's sizes are the paper's. The second stage and these values are our reconstruction.
 _SHORT_SKIP = Stream(3 / 30, KINDS)
 _MOVING, _FOOT = 0.5, 0.5  # of the video's highest short-skip score, and of the interval's
 _MERGING_IOU = 0.2
@@ -44,6 +45,8 @@ class _MultiScale(nn.Module):
 
 
 class TSMSNet(FrameScorer):
+    """Finds apexes as SOFTNet does, and their ends with a third network at a short skip."""
+
     def __init__(self) -> None:
         super().__init__((*KIND_STREAMS, _SHORT_SKIP), _MultiScale)
 

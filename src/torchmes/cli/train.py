@@ -48,7 +48,8 @@ def train(
     from torchmes.corpus.inputs import find_corpus
     from torchmes.devices import devices
     from torchmes.extraction.runner import Resources
-    from torchmes.learning.fitting import MODEL_FILE, leads
+    from torchmes.launch import leads
+    from torchmes.learning.fitting import MODEL_FILE
     from torchmes.runs.train import train_model
 
     short = {"processes": processes, "precision": precision, "seed": seed}

@@ -142,7 +142,7 @@ def _inputs_among(folder: Path, files: list[Path], kinds: Collection[Kind]) -> l
     if of_kind(Kind.LANDMARK_FOLDER):
         return [Input(folder, Kind.LANDMARK_FOLDER)]
     tables = [Input(path, kind) for kind in (Kind.LANDMARK_FILE, Kind.BLENDSHAPE_LOG) for path in of_kind(kind)]
-    tables = [one for one in tables if one.path.stem.lower() not in ("labels", "subjects")]
+    tables = [one for one in tables if one.path.stem.lower() not in ("labels", "subjects", "unreviewed")]
     tracked = {plain_text(one.path.stem) for one in tables}
     videos = [Input(path, Kind.VIDEO) for path in of_kind(Kind.VIDEO) if plain_text(path.stem) not in tracked]
 

@@ -1,6 +1,7 @@
 """The learned spotter's inputs: groups of channels per row and half of the face, scaled by each video's noise."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -18,11 +19,16 @@ GRID_HZ = 30
 """Networks see every video at this rate."""
 USUAL_REACH = 6
 """From a row to its event's end, in rows of the grid. Reaches are given as logarithms of their ratio to it."""
-_MAD_TO_SD = 1.48
-_LEAST_NOISE_PD = 3e-4
-_RANKS = [0, 1, 3, 6]
-_PULSE_REACHES_S = (0.13, 0.2, 0.33, 0.55, 0.9, 1.5)
+# Checkpoints were fitted with every number here, so none may change.
+_MAD_TO_SD = 1.48  # of a normal distribution
+_LEAST_NOISE_PD = 3e-4  # so that a motionless video is not divided by zero
+_RANKS = [0, 1, 3, 6]  # of the regions, by size
+_PULSE_REACHES_S = (0.13, 0.2, 0.33, 0.55, 0.9, 1.5)  # from an event's apex to its ends
+_BLUR = 0.25  # of that reach
 _SENSITIVITIES = (1.0, 2.0)
+# Each input goes through asinh, which is linear up to about these sizes and logarithmic beyond.
+_KNEE_SDS = 3
+_KNEE_TURN, _KNEE_EYES_PD, _KNEE_PULSE_PD, _KNEE_EVENT_PD = 0.02, 0.01, 0.005, 0.01
 
 
 def _noise(stages: Stages, values: Tensor, half: int) -> Tensor:
@@ -48,7 +54,7 @@ def _expressive(stages: Stages, half: int, regions: Sequence[int]) -> Tensor:
 def _flow(stages: Stages, half: int) -> Tensor:
     """Each moving region's flow at both lags, less head motion."""
     flow = _centred(stages, stages.batch.joined(lambda motion: motion.local[:, :, MOVING]))
-    scaled = (flow / (3 * _noise(stages, flow, half))).asinh().unflatten(1, (-1, len(MOVING), 2))
+    scaled = (flow / (_KNEE_SDS * _noise(stages, flow, half))).asinh().unflatten(1, (-1, len(MOVING), 2))
     return (scaled * _expressive(stages, half, MOVING)[:, None, :, None]).flatten(1)
 
 
@@ -58,7 +64,7 @@ def _head(stages: Stages, half: int) -> Tensor:
     error = _centred(stages, batch.joined(lambda motion: motion.head_error))
     turn = _centred(stages, batch.joined(lambda motion: motion.head[:, :, 3].norm(dim=-1)))
     eyes = _centred(stages, batch.joined(lambda motion: motion.local[:, :, EYES].mean(2)))
-    return torch.cat((error / _noise(stages, error, half), turn / 0.02, eyes / 0.01), 1).asinh()
+    return torch.cat((error / _noise(stages, error, half), turn / _KNEE_TURN, eyes / _KNEE_EYES_PD), 1).asinh()
 
 
 def _m_pattern(stages: Stages, half: int) -> Tensor:
@@ -76,19 +82,28 @@ def _m_pattern(stages: Stages, half: int) -> Tensor:
 
 def _signed(stages: Stages, half: int) -> Tensor:
     """Signed M-patterns: at several durations, the action that goes out and back most clearly, and the largest move."""
-    zone, parts = stages.default.halves[half], []
+    zone, columns = stages.default.halves[half], []
     traces, stretches = zone.traces, zone.traces.stretches
     for reach_s in _PULSE_REACHES_S:
-        reach, blur = ((share * reach_s * stages.batch.rate_hz).round().long() for share in (1, 0.25))
+        reach = (reach_s * stages.batch.rate_hz).round().long()
+        blur = (_BLUR * reach_s * stages.batch.rate_hz).round().long()
         around = stretches.shifted(-blur), stretches.shifted(blur)
-        smooth, unsure = traces.mean(*around), traces.mean_squared_doubt(*around).clamp_min(0).sqrt()
-        out, back = (smooth - smooth[stretches.shifted(by)] for by in (-reach, reach))
-        noise, height = _noise(stages, (out + back) / 2, half), out.minimum(back)
-        clearest, action = (height / noise.hypot(unsure / 3)).max(1, keepdim=True)
-        move = smooth[stretches.shifted(2 * blur)] - smooth[stretches.shifted(-2 * blur)]
-        columns = (height / noise).amax(1, True), clearest, (move.abs() / noise.hypot(unsure / 3)).amax(1, True)
-        parts += [(column / 3).asinh() for column in columns] + [(height.gather(1, action) / 0.005).asinh()]
-    return torch.cat(parts, 1) * ~zone.busy[:, None]
+        smooth = traces.mean(*around)
+        doubt = traces.mean_squared_doubt(*around).clamp_min(0).sqrt()
+
+        out = smooth - smooth[stretches.shifted(-reach)]
+        back = smooth - smooth[stretches.shifted(reach)]
+        height = out.minimum(back)
+        move = (smooth[stretches.shifted(2 * blur)] - smooth[stretches.shifted(-2 * blur)]).abs()
+        noise = _noise(stages, (out + back) / 2, half)
+        uncertainty = noise.hypot(doubt / _KNEE_SDS)
+
+        tallest = (height / noise).amax(1, keepdim=True)
+        clearest, action = (height / uncertainty).max(1, keepdim=True)
+        largest_move = (move / uncertainty).amax(1, keepdim=True)
+        columns += [(in_sds / _KNEE_SDS).asinh() for in_sds in (tallest, clearest, largest_move)]
+        columns.append((height.gather(1, action) / _KNEE_PULSE_PD).asinh())
+    return torch.cat(columns, 1) * ~zone.busy[:, None]
 
 
 def _proposals(stages: Stages, half: int) -> Tensor:
@@ -97,12 +112,19 @@ def _proposals(stages: Stages, half: int) -> Tensor:
     for sensitivity in _SENSITIVITIES:
         found = stages.default.in_half(half, DefaultRules(sensitivity=sensitivity))
         found = found.where((found.end - found.start).argsort(stable=True))
-        inside = Ragged(lengths := found.end - found.start + 1, int(lengths.sum()))
+        lengths = found.end - found.start + 1
+        inside = Ragged(lengths, int(lengths.sum()))
         rows, row_of = (found.start[inside.owner] + inside.position).unique(return_inverse=True)
         shown = group_reduce(inside.owner, row_of, len(rows), "amin")
 
         size = found.size_pd
-        whole = (torch.ones_like(size), found.is_macro, found.extent > 0, found.score.log(), (size / 0.01).asinh())
+        whole = (
+            torch.ones_like(size),
+            found.is_macro,
+            found.extent > 0,
+            found.score.log(),
+            (size / _KNEE_EVENT_PD).asinh(),
+        )
         reaches = torch.stack((rows - found.start[shown], found.end[shown] - rows), 1) + 0.5
         part = size.new_zeros(len(batch), len(whole) + 2)
         part[rows, :2] = (reaches * GRID_HZ / batch.rate_hz[rows, None] / USUAL_REACH).log().float()
@@ -111,14 +133,21 @@ def _proposals(stages: Stages, half: int) -> Tensor:
     return torch.cat(parts, 1)
 
 
-GROUPS: dict[str, tuple[int, Callable[[Stages, int], Tensor]]] = {
-    "flow": (4 * len(MOVING), _flow),
-    "head": (8, _head),
-    "m_pattern": (2 * (len(_RANKS) + len(State)), _m_pattern),
-    "signed": (4 * len(_PULSE_REACHES_S), _signed),
-    "proposals": (7 * len(_SENSITIVITIES), _proposals),
+class Group(NamedTuple):
+    """Input channels that belong together."""
+
+    channels: int
+    make: Callable[[Stages, int], Tensor]
+    """Gives them as `(T, channels)`, for one of `HALVES`."""
+
+
+GROUPS = {
+    "flow": Group(4 * len(MOVING), _flow),
+    "head": Group(8, _head),
+    "m_pattern": Group(2 * (len(_RANKS) + len(State)), _m_pattern),
+    "signed": Group(4 * len(_PULSE_REACHES_S), _signed),
+    "proposals": Group(7 * len(_SENSITIVITIES), _proposals),
 }
-"""Each group's number of channels, and what makes them for one of `HALVES`."""
 
 
 def channels(stages: Stages, groups: Sequence[str]) -> Tensor:
@@ -133,5 +162,6 @@ def channels(stages: Stages, groups: Sequence[str]) -> Tensor:
     halves = []
     for half in range(len(HALVES)):
         usable = (stages.visibility.halves[:, half] == 0)[:, None]
-        halves.append(torch.cat([*(GROUPS[name][1](stages, half) for name in groups), usable], 1) * usable)
+        parts = [GROUPS[name].make(stages, half) for name in groups]
+        halves.append(torch.cat([*parts, usable], 1) * usable)
     return torch.stack(halves, 1).cpu()

@@ -1,9 +1,9 @@
 """A recipe and training videos to a fitted model. This is the only place where labels meet a model."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,11 +17,12 @@ from torchmes.evaluation.ranking import best_threshold
 from torchmes.events import KINDS
 from torchmes.extraction.runner import Resources
 from torchmes.io.output import OutputFolder
+from torchmes.launch import leads
 from torchmes.learning.checkpoint import load_checkpoint, save_checkpoint
 from torchmes.learning.folds import validation_subjects
 from torchmes.learning.intervals import IntervalModel
 from torchmes.learning.model import Example, Model, build_model, model_class
-from torchmes.learning.predicting import proposals_table, propose
+from torchmes.learning.predicting import judged_events
 from torchmes.learning.scripted import scripted_examples
 from torchmes.learning.settings import Recipe, Training
 from torchmes.motion.settings import Extraction
@@ -31,13 +32,8 @@ MODEL_FILE = "model.safetensors"
 _RESUME_FILES = f"resume-{'[0-9a-f]' * 16}.safetensors"
 
 
-def leads() -> bool:
-    """Under DDP every process runs the whole command, and only the first writes and prints."""
-    return os.environ.get("RANK", os.environ.get("SLURM_PROCID", os.environ.get("LOCAL_RANK", "0"))) == "0"
-
-
 def check_recipe(recipe: Recipe) -> None:
-    """Fail before the work, not after it."""
+    """Refuse a `recipe` that could not be fitted, before any video is read."""
     model = build_model(recipe.model, recipe.model_args)
     if recipe.pretraining and not isinstance(model, IntervalModel):
         raise SettingsError(
@@ -49,7 +45,7 @@ def check_recipe(recipe: Recipe) -> None:
 
 @dataclass(frozen=True)
 class Fitter:
-    """What is finished is kept on disk under a key of all that it depends on, and is not done again."""
+    """Fits one recipe. What is finished is kept under a key of all that it depends on, and is not done again."""
 
     recipe: Recipe
     training: Training
@@ -74,15 +70,13 @@ class Fitter:
         if not any(len(example.labels) for example in examples):
             raise InputError(f"{folder}: the training subjects have no labelled event to learn from")
         owners = [subjects[example.motion.video] for example in examples]
-        key = self.key(owners, [(one.motion.file and one.motion.file.name, one.labels.to_csv()) for one in examples])
+        key = self.key(owners, [example.identity for example in examples])
         if model := _finished(folder / MODEL_FILE, key):
             return model
         model = self._pretrained() if self.recipe.pretraining else self._new()
         held = validation_subjects(owners, self.recipe.validation_share, self.training.seed)
-        fitted, validation = (
-            [one for one, owner in zip(examples, owners, strict=True) if (owner in held) == out]
-            for out in (False, True)
-        )
+        fitted = [example for example, owner in zip(examples, owners, strict=True) if owner not in held]
+        validation = [example for example, owner in zip(examples, owners, strict=True) if owner in held]
         model.adapt(fitted)
         self._epochs(model, fitted, validation, folder, key)
         if self.recipe.choose_thresholds:
@@ -126,10 +120,8 @@ class Fitter:
         model.to(self.resources.devices[0]).eval()
 
     def _choose_thresholds(self, model: Model, examples: Sequence[Example]) -> None:
-        def table(one: Example) -> pd.DataFrame:
-            return proposals_table(one.motion, propose(model, one.motion, one.inputs, thresholded=False))
-
-        events = pd.concat(in_threads(table, examples, self.resources.cores))
+        judge = partial(judged_events, model, thresholded=False)
+        events = pd.concat(in_threads(judge, examples, self.resources.cores))
         labels = pd.concat([example.labels for example in examples])
         for place, kind in enumerate(KINDS):
             own = labels[labels.kind == kind]  # a kind that was never labelled is never reported

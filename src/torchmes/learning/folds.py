@@ -13,7 +13,7 @@ def _shuffled(subjects: Iterable[str], seed: int) -> list[str]:
 
 
 def subject_folds(subjects: Iterable[str], folds: int | None, seed: int) -> list[list[str]]:
-    """The subjects that each fold holds out. Without `folds`, or with too few subjects for them, one each.
+    """The `subjects` that each fold holds out, drawn by `seed`. Without `folds`, or with too few for them, one each.
 
     >>> subject_folds("abcab", None, 0)
     [['a'], ['b'], ['c']]
@@ -26,6 +26,7 @@ def subject_folds(subjects: Iterable[str], folds: int | None, seed: int) -> list
 
 
 def validation_subjects(subjects: Iterable[str], share: float, seed: int) -> set[str]:
-    """At least one for any share above 0, and never all."""
+    """This `share` of the `subjects`, drawn by `seed`: at least one for any share above 0, and never all."""
     names = _shuffled(subjects, seed)
-    return set(names[: min(max(round(share * len(names)), share > 0), len(names) - 1)])
+    wanted = max(round(share * len(names)), 1) if share else 0
+    return set(names[: min(wanted, len(names) - 1)])

@@ -12,14 +12,22 @@ from torch.utils.data import DataLoader, DistributedSampler
 
 from torchmes.learning.metric import SpottingF1
 from torchmes.learning.model import Example, Model, Sample
-from torchmes.learning.predicting import proposals_table, propose
+from torchmes.learning.predicting import judged_events
 from torchmes.learning.settings import Recipe
 
 _WARM_UP = 0.1  # of the steps
 
 
 class SpottingData(LightningDataModule):
-    """Batches of a model's samples to fit, and whole videos to validate on."""
+    """Batches of a model's samples to fit, and whole videos to validate on.
+
+    Args:
+        model: Gives the samples.
+        fitted: The videos to fit.
+        validation: Those that pick the epoch.
+        batch_size: Samples per step, in each process.
+        seed: Of the samples' order.
+    """
 
     def __init__(
         self,
@@ -30,7 +38,8 @@ class SpottingData(LightningDataModule):
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.samples, self.validation, self.batch_size, self.seed = model.samples(fitted), validation, batch_size, seed
+        self.samples = model.samples(fitted)
+        self.validation, self.batch_size, self.seed = validation, batch_size, seed
 
     def train_dataloader(self) -> DataLoader[Sample]:
         # Also for one process, as its order follows from the seed and the epoch alone.
@@ -44,11 +53,18 @@ class SpottingData(LightningDataModule):
 
 
 class SpottingModule(LightningModule):
-    """Logs `loss`, and with validation videos `f1_micro`, `f1_macro` and `f1_all`, whose best epoch it ends with."""
+    """Logs `loss`, and with validation videos `f1_micro`, `f1_macro` and `f1_all`, whose best epoch it ends with.
+
+    Args:
+        model: The one to fit.
+        recipe: Gives the optimizer and its schedule.
+        seed: Of dropout and of the samples' own randomness.
+    """
 
     def __init__(self, model: Model, recipe: Recipe | None = None, seed: int = 0) -> None:
         super().__init__()
-        self.model, self.recipe, self.seed, self.f1 = model, recipe or Recipe(), seed, SpottingF1()
+        self.model, self.recipe, self.seed = model, recipe or Recipe(), seed
+        self.f1 = SpottingF1()
         self._best: dict[str, Any] = {"f1": -1.0, "state": {}}
 
     def on_train_epoch_start(self) -> None:
@@ -62,8 +78,7 @@ class SpottingModule(LightningModule):
 
     def validation_step(self, place: int) -> None:
         example = self.trainer.datamodule.validation[place]  # type: ignore[attr-defined]
-        found = propose(self.model, example.motion, example.inputs)
-        self.f1.update(proposals_table(example.motion, found), example.labels)
+        self.f1.update(judged_events(self.model, example), example.labels)
 
     def on_validation_epoch_end(self) -> None:
         scores = self.f1.compute()
@@ -89,7 +104,11 @@ class SpottingModule(LightningModule):
         optimizer = kind(self.parameters(), lr=recipe.learning_rate, weight_decay=recipe.weight_decay)
         if recipe.schedule == "constant":
             return optimizer
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimizer, lambda step: min((step + 1) / (_WARM_UP * steps), (1 + math.cos(math.pi * step / steps)) / 2)
-        )
+
+        def share_of_rate(step: int) -> float:
+            warming = (step + 1) / (_WARM_UP * steps)
+            cooling = (1 + math.cos(math.pi * step / steps)) / 2
+            return min(warming, cooling)
+
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share_of_rate)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

@@ -10,7 +10,14 @@ from torchmes.learning.intervals import IntervalModel
 
 
 class MPatternNet(IntervalModel):
-    """Residual, dilated convolutions over time. With the default dilations a row sees about 2 s each way."""
+    """Residual, dilated convolutions over time. With the default dilations a row sees about 2 s each way.
+
+    Args:
+        features: The groups of input channels.
+        width: Hidden channels.
+        dilations: Of each block's three taps, in rows at 30 Hz.
+        dropout: The share of channels that each block loses in training.
+    """
 
     def __init__(
         self,
@@ -26,6 +33,7 @@ class MPatternNet(IntervalModel):
         self.head = nn.Conv1d(width, self.outputs, 1)
 
     def forward(self, inputs: Tensor) -> Tensor:
+        """`(B, channels, T)` `inputs` to `(B, outputs, T)`."""
         hidden = self.stem(inputs)
         for block in self.blocks:
             hidden = hidden + block(self.dropout(F.relu(hidden)))

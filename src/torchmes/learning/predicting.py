@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from torchmes.learning.model import Model
+from torchmes.learning.model import Example, Model
 from torchmes.motion.batch import Batch
 from torchmes.motion.record import Motion
 from torchmes.motion.settings import Extraction
@@ -19,15 +19,29 @@ from torchmes.spotting.video import Video
 
 @torch.no_grad()
 def propose(model: Model, motion: Motion, inputs: Tensor, *, thresholded: bool = True) -> Proposals:
-    """Proposals in order of time, held inside the video. The model must be in evaluation mode."""
+    """A model's proposals in order of time, held inside the video.
+
+    Args:
+        model: In evaluation mode.
+        motion: The video's.
+        inputs: The model's for that video.
+        thresholded: Whether those below the model's thresholds are left out.
+    """
     start, apex, end, is_macro, score = model.proposals(motion, inputs)
     start, end = start.clamp(0, len(motion) - 1), end.clamp(0, len(motion) - 1)
     found = Proposals(start, apex.clamp(start, end), end, is_macro, score).where(start.argsort(stable=True))
-    return found.where(found.score >= model.thresholds.cpu()[found.is_macro.long()]) if thresholded else found
+    least_score = model.thresholds.cpu()[found.is_macro.long()]
+    return found.where(found.score >= least_score) if thresholded else found
+
+
+def judged_events(model: Model, example: Example, *, thresholded: bool = True) -> pd.DataFrame:
+    """What `model` finds in a training `example`, less what only an unreviewed event could confirm or refute."""
+    found = propose(model, example.motion, example.inputs, thresholded=thresholded)
+    return reviewed_only(proposals_table(example.motion, found), example.labels, example.unreviewed)
 
 
 def proposals_table(motion: Motion, proposals: Proposals) -> pd.DataFrame:
-    """Only what scoring and thresholds need."""
+    """What scoring and thresholds need of the `proposals` in one video's `motion`."""
     nothing = torch.zeros(len(proposals.start), 0)
     found = Found(*proposals, nothing, nothing, torch.full_like(proposals.start, WHOLE))
     return intervals_table(Batch([motion]), found).assign(score=proposals.score.double().numpy())

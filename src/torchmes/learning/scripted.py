@@ -7,7 +7,9 @@ a few more hold blinks, glances, nods and noise, and any number of examples are 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,20 +38,34 @@ _FPS = 30
 _SIDES = ("left", "right")
 _ADDITIVE = ("local", "region_mdmo", "block_mdmo", "head")
 _VIDEOS_AT_ONCE = 40
-# Each kind of expression's range of seconds and of pupil distances, and its share. Long ones have real smiles' size.
-_KINDS = _MICRO, _MACRO, _LONG = (
-    ((0.22, 0.5), (0.005, 0.03), 0.5),
-    ((0.6, 4), (0.012, 0.12), 0.35),
-    ((3, 12), (0.04, 0.2), 0.15),
-)
+
+
+class _Kind(NamedTuple):
+    """Of the mixed expressions. Each value is drawn from its range, evenly on a logarithmic scale."""
+
+    lengths_s: tuple[float, float]
+    amplitudes_pd: tuple[float, float]
+    share: float
+
+
+_MICRO = _Kind((0.22, 0.5), (0.005, 0.03), 0.5)
+_MACRO = _Kind((0.6, 4), (0.012, 0.12), 0.35)
+_LONG = _Kind((3, 12), (0.04, 0.2), 0.15)  # as large as real smiles
+_KINDS = _MICRO, _MACRO, _LONG
+# The rest of the mix was chosen by eye, to vary about as much as the scripted videos do.
 _TWITCH_SHARE = 0.3  # of the long ones
+_FIRST_ONSET_S, _PAUSE_S, _END_MARGIN_S = (0.3, 6), (0.5, 12), 0.3
+_TWO_ACTIONS_SHARE = 0.3
+_SIDED, _SIDED_SHARES = ((1, 1), (1, 0), (0, 1)), (0.7, 0.15, 0.15)  # both sides, the left, the right
+_ASYMMETRY, _NOISE_SPREAD, _GAINS = 0.2, 0.4, (-0.4, 0.6)  # as logarithms
+_MOST_JITTER_PD, _MOST_DRIFT_PD, _DRIFT_REACH = 4e-4, 6e-4, 12
 _LANDMARK_REACH_PD, _LEAST_NEARNESS = 0.1, 0.5  # about a region's size; further off, a landmark moves less
+_REST_S, _TURN_S, _ACT_S, _ACT_PD = 0.7, 0.6, 0.55, 0.025  # of the video that plays each action in turn
 _EACH_ACTION = Script(
-    1.4 + 0.6 * len(ACTIONS) * len(_SIDES),
+    2 * _REST_S + _TURN_S * len(ACTIONS) * len(_SIDES),
     tuple(
-        Act(action, 0.7 + 0.6 * (len(_SIDES) * place + (side == "right")), 0.55, 0.025, side=side)  # type: ignore[arg-type]
-        for place, action in enumerate(ACTIONS)
-        for side in _SIDES
+        Act(action, _REST_S + _TURN_S * turn, _ACT_S, _ACT_PD, side=side)  # type: ignore[arg-type]
+        for turn, (action, side) in enumerate(product(ACTIONS, _SIDES))
     ),
     sway=0,
     noise=1,
@@ -104,18 +120,18 @@ def _between(rng: np.random.Generator, low: float, high: float) -> float:
 
 def _expressions(half: str, duration_s: float, rng: np.random.Generator) -> Iterator[Act]:
     """Those of one half of the face, whose name stands in for their action. A long one may have a twitch on it."""
-    time_s = rng.uniform(0.3, 6)
+    time_s = rng.uniform(*_FIRST_ONSET_S)
     while True:
-        lengths_s, amplitudes_pd, _ = kind = _KINDS[rng.choice(len(_KINDS), p=[share for *_, share in _KINDS])]
-        length_s = _between(rng, *lengths_s)
-        if time_s + length_s > duration_s - 0.3:
+        kind = _KINDS[rng.choice(len(_KINDS), p=[one.share for one in _KINDS])]
+        length_s = _between(rng, *kind.lengths_s)
+        if time_s + length_s > duration_s - _END_MARGIN_S:
             return
         profile = "held" if kind is _LONG else PROFILES[rng.integers(len(PROFILES))]
-        yield Act(half, time_s, length_s, _between(rng, *amplitudes_pd), profile)
+        yield Act(half, time_s, length_s, _between(rng, *kind.amplitudes_pd), profile)
         if kind is _LONG and rng.random() < _TWITCH_SHARE:
             twitch_s = time_s + length_s * rng.uniform(0.3, 0.6)
-            yield Act(half, twitch_s, _between(rng, *_MICRO[0]), _MICRO[1][1])
-        time_s += length_s + _between(rng, 0.5, 12)
+            yield Act(half, twitch_s, _between(rng, *_MICRO.lengths_s), max(_MICRO.amplitudes_pd))
+        time_s += length_s + _between(rng, *_PAUSE_S)
 
 
 def _shares(acts: Sequence[Act], responses: Tensor, rng: np.random.Generator) -> Tensor:
@@ -125,9 +141,9 @@ def _shares(acts: Sequence[Act], responses: Tensor, rng: np.random.Generator) ->
     shares = torch.zeros(len(acts), len(ACTIONS), len(_SIDES))
     for act, share in zip(acts, shares, strict=True):
         possible = np.flatnonzero(half_of_action == HALVES.index(act.action))
-        for action in rng.choice(possible, 1 + (rng.random() < 0.3), replace=False):
-            share[action] = torch.tensor(((1, 1), (1, 0), (0, 1))[rng.choice(3, p=(0.7, 0.15, 0.15))])
-    shares = shares.flatten(1) * (0.2 * _normal(rng, len(acts), len(responses))).exp()
+        for action in rng.choice(possible, 1 + (rng.random() < _TWO_ACTIONS_SHARE), replace=False):
+            share[action] = torch.tensor(_SIDED[rng.choice(len(_SIDED), p=_SIDED_SHARES)])
+    shares = shares.flatten(1) * (_ASYMMETRY * _normal(rng, len(acts), len(responses))).exp()
     # Two sides of an action in the middle of the face must not make it twice as large as scripted.
     together = torch.tensordot(shares, responses, 1).norm(dim=-1).amax(1, keepdim=True)
     return shares * (shares * sizes.amax(1)).amax(1, keepdim=True) / together
@@ -147,14 +163,16 @@ def _moved_landmarks(background: Motion, displacement: Tensor) -> Tensor:
 
 def _mixed(background: Motion, responses: dict[str, Tensor], acts: Sequence[Act], rng: np.random.Generator) -> Motion:
     amounts = _strengths(acts, background) @ _shares(acts, responses["local"], rng)
-    moves, gain = _skipped(amounts, background), float(np.exp(rng.uniform(-0.4, 0.6)))
+    moves = _skipped(amounts, background)
+    gain = float(np.exp(rng.uniform(*_GAINS)))
     fields = {name: gain * getattr(background, name) + torch.tensordot(moves, responses[name], 1) for name in _ADDITIVE}
     fields["landmarks"] = _moved_landmarks(background, torch.tensordot(amounts, responses["local"], 1))
 
     # Other faces are noisier in other regions, and a living one is never quite still.
     shape = (len(background), *background.local.shape[2:])
-    jitter, drift = (moving_mean(_normal(rng, *shape), reach) * (2 * reach + 1) ** 0.5 for reach in (1, 12))
-    noise = (jitter * rng.uniform(0, 4e-4) + drift * rng.uniform(0, 6e-4)) * (0.4 * _normal(rng, *shape[1:])).exp()
+    jitter, drift = (moving_mean(_normal(rng, *shape), reach) * (2 * reach + 1) ** 0.5 for reach in (1, _DRIFT_REACH))
+    noise = jitter * rng.uniform(0, _MOST_JITTER_PD) + drift * rng.uniform(0, _MOST_DRIFT_PD)
+    noise *= (_NOISE_SPREAD * _normal(rng, *shape[1:])).exp()
     fields["local"] += _skipped(noise, background)
     fields["region_mdmo"] += _skipped(noise, background)[:, :, None]
     return replace(background, head_error=gain * background.head_error, **fields)
@@ -167,7 +185,15 @@ def _labels(acts: Sequence[Act], duration_s: float) -> pd.DataFrame:
 def scripted_examples(
     features: Sequence[str], settings: Pretraining, extraction: Extraction, resources: Resources, seed: int
 ) -> list[Example]:
-    """Rendered videos are kept in the store, in a hidden folder so that they are never taken for a corpus."""
+    """Labelled examples that no person is in.
+
+    Args:
+        features: The model's groups of input channels.
+        settings: How many videos to render and to mix.
+        extraction: As for the videos that the model will see.
+        resources: Rendered videos are kept in their store, in a hidden folder that no search takes for a corpus.
+        seed: Of the mix.
+    """
     assert resources.store
     scripts = [_EACH_ACTION, *(_background(place, settings.rendered_s) for place in range(settings.rendered_videos))]
     each_action, *backgrounds = _rendered(

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 from lightning.pytorch import Trainer
 from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
 
 from torchmes.errors import SettingsError
@@ -28,7 +29,18 @@ def run_epochs(
     resume: Path,
     logs: Path,
 ) -> None:
-    """Fit `model` in place, from the file `resume` if an earlier run left it."""
+    """Fit a model in place.
+
+    Args:
+        model: Adapted to the training videos already.
+        fitted: The videos to fit.
+        validation: Those that pick the epoch. Without any, the last one counts.
+        recipe: The epochs and the optimizer.
+        training: The seed, the precision and the number of processes.
+        devices: Each process takes one GPU of these, or all share the CPU.
+        resume: The file that is written after each epoch. If an earlier run left it, training goes on from there.
+        logs: The folder for metrics.
+    """
     on_gpu = devices[0].type == "cuda"
     if on_gpu and training.processes > len(devices):
         raise SettingsError(f"training.processes is {training.processes}, but the run has {len(devices)} GPU(s)")
@@ -46,7 +58,10 @@ def run_epochs(
             max_epochs=recipe.epochs,
             logger=[table, TensorBoardLogger(logs.parent, logs.name, table.version, default_hp_metric=False)],
             callbacks=[SaveEachEpoch(resume)],
-            plugins=[SafeCheckpoints()],
+            plugins=[
+                SafeCheckpoints(),
+                LightningEnvironment(),
+            ],  # named, or Lightning would guess from SLURM's variables
             limit_val_batches=1.0 if validation else 0,
             num_sanity_val_steps=0,
             use_distributed_sampler=False,

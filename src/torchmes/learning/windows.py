@@ -9,18 +9,17 @@ from torchmes.features.windows import padded_window
 from torchmes.learning.model import Sample
 
 WINDOW_ROWS = 256
+"""As in ABPN: about 8.5 s at 30 Hz."""
 
 
 class ShiftedWindows(Dataset[Sample]):
-    """Each video is a dictionary of `(T, ...)` tensors. An epoch draws as many windows as would cover it."""
+    """Each of `videos` is a dictionary of `(T, ...)` tensors. An epoch draws as many windows as would cover it."""
 
     def __init__(self, videos: Sequence[Sample]) -> None:
-        self._windows = [
-            (video, rows)
-            for video in videos
-            for rows in [len(video["inputs"])]
-            for _ in range(max(1, round(rows / WINDOW_ROWS)))
-        ]
+        self._windows: list[tuple[Sample, int]] = []
+        for video in videos:
+            rows = len(video["inputs"])
+            self._windows += [(video, rows)] * max(1, round(rows / WINDOW_ROWS))
 
     def __len__(self) -> int:
         return len(self._windows)

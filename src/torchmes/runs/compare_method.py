@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+import torch
 from torch import Tensor
 
 from torchmes.events import Events
@@ -80,7 +81,7 @@ def by_recipe(
         subjects = {video: train.subject(video) for video in fold.train}
         key = fitter.key(
             subjects,
-            [(_stored_as(train, video), train.own_labels(video).to_csv()) for video in fold.train],
+            [train.example(video, torch.empty(0)).identity for video in fold.train],
             {video: _stored_as(test, video) for video in fold.test},
         )
         own, step = folder / f"fold-{number}", f"fold {number} of {len(folds)}"

@@ -93,9 +93,9 @@ def _picked(
     choice = pick(counts, protocol)
     best = names[choice.best]
     rows = {f"best on all subjects: {best}": counts[choice.best].sum(0)}
-    if choice.held_out is not None and corpus.subjects.keys() >= set(corpus.videos):
-        rows["picked leaving one subject out"] = choice.held_out
-    elif choice.held_out is not None:
+    if corpus.subjects.keys() >= set(corpus.videos):
+        rows |= {} if choice.held_out is None else {"picked leaving one subject out": choice.held_out}
+    else:
         results.log.note(
             "there is no leave-one-subject-out score, as not every video's subject is known. Add a subject column, "
             "or pass --subjects or --one-subject-per-video"

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, with_config
 
-from torchmes.config import changed, load
+from torchmes.config import changed, read_yaml, validated
 from torchmes.corpus.inputs import Corpus
 from torchmes.errors import SettingsError
 from torchmes.evaluation.scoring import Protocol
@@ -90,7 +90,8 @@ def read_plan(
         config: Its YAML file. Without one, the plan is the spotter's main threshold, where we know that.
         preset, spotter, checkpoint: In place of the file's.
     """
-    plan = load(Plan(), config)
+    # Its dotted names are a grid's keys, and must not be taken for nested settings.
+    plan = validated(Plan, read_yaml(config) if config else {}, origin=config)
     given = {name: str(value) for name, value in (("spotter", spotter), ("checkpoint", checkpoint)) if value}
     plan = replace(plan, preset=preset or plan.preset, settings=plan.settings | given)
     if config:

@@ -8,12 +8,14 @@ import pandas as pd
 from torchmes.baselines.experiment import Experiment
 from torchmes.config import as_dict
 from torchmes.corpus.inputs import Corpus
+from torchmes.errors import SettingsError
 from torchmes.evaluation.scoring import score
 from torchmes.extraction.runner import Resources
 from torchmes.io.output import OutputFolder
-from torchmes.learning.fitting import Fitter, check_recipe, forget_progress, leads
+from torchmes.launch import launch, leads
+from torchmes.learning.fitting import Fitter, check_recipe, forget_progress
 from torchmes.learning.model import Example, Model, build_model
-from torchmes.learning.predicting import proposals_table, propose
+from torchmes.learning.predicting import judged_events
 from torchmes.runs.train_data import Extracted, extracted
 
 
@@ -36,6 +38,8 @@ def train_model(
         resources: Where the work is done. They must have a store.
         say: Told each step.
     """
+    if launch().by_srun:
+        raise SettingsError("train starts its own processes: run it as one task (srun -n 1), and give --processes N")
     recipe = experiment.recipe(method)
     corpus.labelled()
     check_recipe(recipe)
@@ -62,7 +66,7 @@ def train_model(
 
 
 def _score_on(examples: Sequence[Example], model: Model) -> pd.DataFrame:
-    events = pd.concat(proposals_table(one.motion, propose(model, one.motion, one.inputs)) for one in examples)
+    events = pd.concat(judged_events(model, one) for one in examples)
     by_kind = score(events, pd.concat(one.labels for one in examples))
     scores = pd.DataFrame([{"kind": kind, **values} for kind, values in by_kind.items()])
     return scores.assign(threshold=[*model.thresholds.tolist(), float("nan")])

@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
 from torch import Tensor
 
 from torchmes.corpus.inputs import Corpus
+from torchmes.corpus.labels import Labels
 from torchmes.extraction.runner import Resources
 from torchmes.io.files import write_text
 from torchmes.learning.model import Example, Model
@@ -23,19 +23,27 @@ from torchmes.spotting.video import Video, clock, in_threads
 
 @dataclass(frozen=True, eq=False)
 class Extracted:
+    """A corpus with its motion."""
+
     corpus: Corpus
     motions: dict[str, Motion]
     log: RunLog
     spent_s: dict[str, float]
     """What each video's extraction took, by `clock`. NaN where another command did it."""
-    labels: pd.DataFrame | None
+    labels: Labels | None
+    """Fitted to the videos' lengths."""
 
     def subject(self, video: str) -> str:
+        """That of `video`, or its name where none is known. Callers that split by subject check first."""
         return self.corpus.subjects.get(video, video)
 
-    def own_labels(self, video: str) -> pd.DataFrame:
+    def example(self, video: str, inputs: Tensor) -> Example:
+        """The `video` with its own labels and a model's `inputs`."""
         assert self.labels is not None
-        return self.labels[self.labels.video == video].reset_index(drop=True)
+        labels, unreviewed = (
+            table[table.video == video].reset_index(drop=True) for table in (self.labels.table, self.labels.unreviewed)
+        )
+        return Example(self.motions[video], inputs, labels, unreviewed)
 
     def inputs(self, model: Model, resources: Resources) -> dict[str, tuple[Tensor, float]]:
         """Each video's inputs for a model, and what it took to get from pixels to them."""
@@ -51,10 +59,12 @@ class Extracted:
         return dict(zip(self.motions, in_threads(of, self.motions, resources.cores), strict=True))
 
     def examples(self, videos: Sequence[str], inputs: dict[str, tuple[Tensor, float]]) -> list[Example]:
-        return [Example(self.motions[video], inputs[video][0], self.own_labels(video)) for video in videos]
+        """Of these `videos`, with the `inputs` that the method of that name gave."""
+        return [self.example(video, inputs[video][0]) for video in videos]
 
 
 def extracted(corpus: Corpus, extraction: Extraction, resources: Resources) -> Extracted:
+    """The motion of `corpus` under `extraction`, kept in the store of `resources`, with what it took."""
     assert resources.store
     results, before = Results.of(corpus), set(resources.store.absolute().glob("*.safetensors"))
     started = clock(resources.devices[0], whole_process=True)
@@ -69,7 +79,7 @@ def extracted(corpus: Corpus, extraction: Extraction, resources: Resources) -> E
     for video, motion in motions.items():
         with suppress(OSError, ValueError):
             times[video] = json.loads(_time_file(motion).read_bytes())
-    labels = results.use_labels(corpus.labels).table if corpus.labels else None
+    labels = results.use_labels(corpus.labels) if corpus.labels else None
     return Extracted(corpus, motions, results.log, times, labels)
 
 

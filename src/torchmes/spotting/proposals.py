@@ -27,6 +27,11 @@ class Proposals(NamedTuple):
         start, apex, end, is_macro, score = torch.tensor(list(rows), dtype=torch.float64).reshape(-1, 5).T.contiguous()
         return cls(start.long(), apex.long(), end.long(), is_macro.bool(), score.float())
 
+    @classmethod
+    def joined(cls, parts: Sequence["Proposals"]) -> "Proposals":
+        """Those of all `parts`, in their order."""
+        return cls(*map(torch.cat, zip(*parts, strict=True)))
+
     def where(self, keep: Tensor) -> "Proposals":
         """Those that the mask or the indices `keep` pick."""
         return Proposals(*(part[keep] for part in self))
@@ -43,7 +48,7 @@ def spot_each_video(stages: Stages, propose: Callable[[Video], Proposals]) -> Fo
     for motion, first in zip(batch.motions, batch.layout.starts.tolist(), strict=True):
         own = propose(Video(motion, stages.recordings.get(motion.video), batch.device))
         parts.append(own._replace(start=own.start + first, apex=own.apex + first, end=own.end + first))
-    start, apex, end, is_macro, score = (torch.cat(column).to(batch.device) for column in zip(*parts, strict=True))
+    start, apex, end, is_macro, score = (column.to(batch.device) for column in Proposals.joined(parts))
     moved = movements(stages, start, apex, end)
     found = Found(start, apex, end, is_macro, score, moved.vectors, moved.named, torch.full_like(start, WHOLE))
     return visible([found.where(moved.seen)], stages.visibility)
