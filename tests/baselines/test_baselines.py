@@ -27,6 +27,7 @@ from torchmes.io.recording import Recording
 from torchmes.learning import Example
 from torchmes.signal.emd import modes
 from torchmes.spotting.video import Video
+from tests.support import CLIP
 
 ROWS = 480
 
@@ -125,8 +126,8 @@ def test_of_fd_rules(motion):
     assert [is_macro for *_, is_macro in found] == [False, True, True, True]
 
 
-def test_only_the_aligned_crop_follows_the_head(video):
-    grey = next(pictures(video))[1].copy()
+def test_only_the_aligned_crop_follows_the_head(video, renderer):
+    grey = cv2.cvtColor(next(iter(renderer.frames(CLIP))), cv2.COLOR_RGB2GRAY)
     errors = {}
     for align in (True, False):
         window = _Window(grey, video.motion.landmarks[0, :, :2].numpy(), align)

@@ -22,7 +22,7 @@ from tests.support import CLIP, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The other pages' commands need logs, landmark files or minutes of training, and their own tests run them.
-RUN_WHOLE = ["README", "spotting", "paper", "corpora", "features", "settings", "api"]
+RUN_WHOLE = ["README", "spotting", "paper", "corpora", "features", "settings", "api", "extending"]
 
 
 def blocks(page):
@@ -61,6 +61,8 @@ def test_page_runs(page, folder):
             (folder / "config.yaml").write_text(code)
             read = read_plan if "grid" in yaml.safe_load(code) else lambda path: torchmes.load_settings(config=path)
             assert read(folder / "config.yaml")
+        elif language == "text":  # these need the reader's own files
+            continue
         for command in (command for command in commands(code) if command[0] != "demo"):  # it has a test of its own
             result = run(*command)
             assert result.status == 0, (command, result.err)

@@ -63,7 +63,8 @@ class Video:
     @cached_property
     def stages(self) -> Stages:
         """Of this video alone."""
-        return Stages(Batch([self.motion], self.device))
+        recordings = {self.motion.video: self.recording} if self.recording else {}
+        return Stages(Batch([self.motion], self.device), recordings)
 
     def rows(self, seconds: float) -> int:
         """How many rows last about so many `seconds`; at least one."""
