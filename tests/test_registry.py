@@ -56,7 +56,7 @@ def test_every_command_gets_the_same_events(corpus, store, tmp_path, option, nam
 
 
 def test_a_sweep_varies_a_spotters_arguments(corpus, store, tmp_path):
-    (tmp_path / "grid.yaml").write_text("grid: {spotter_args.least_pd: [0.01, 0.035, 1]}")
+    (tmp_path / "grid.yaml").write_text("grid: {spotter_args.least_pd: [0.01, 0.025, 1]}")
     options = "--spotter", "own_spotter.Peaks", "--config", tmp_path / "grid.yaml"
     assert run("sweep", corpus, *options, "--store", store, "--out", tmp_path).status == 0
     assert pd.read_csv(tmp_path / "sweep.csv").query("kind == 'all'").tp.tolist() == [2, 1, 0]

@@ -16,7 +16,7 @@ from torchmes.baselines.mdmd import MDMD, RLOF, difference
 from torchmes.baselines.of_fd import OFFD
 from torchmes.baselines.of_fd_flow import CURVES, _Window, windows
 from torchmes.baselines.patches import LANDMARKS
-from torchmes.baselines.pixels import face_crops, in_main_direction, pairs, pictures
+from torchmes.baselines.pixels import face_crops, in_main_direction, pairs
 from torchmes.baselines.s_pattern import linear_svm
 from torchmes.baselines.softnet import SOFTNet
 from torchmes.baselines.sp_fd import SPFD
@@ -27,6 +27,7 @@ from torchmes.io.recording import Recording
 from torchmes.learning import Example
 from torchmes.signal.emd import modes
 from torchmes.spotting.video import Video
+
 from tests.support import CLIP
 
 ROWS = 480

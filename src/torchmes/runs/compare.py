@@ -11,6 +11,7 @@ import pandas as pd
 from torchmes.baselines.experiment import Experiment
 from torchmes.config import as_dict
 from torchmes.corpus.inputs import Corpus
+from torchmes.corpus.labels import Labels
 from torchmes.errors import InputError, SettingsError
 from torchmes.evaluation.breakdown import breakdown
 from torchmes.evaluation.paired import paired_differences
@@ -105,7 +106,7 @@ def compare_methods(
                 protocol = f"{len(subjects)} video(s)"
                 protocol += f" of {len(set(subjects))} subject(s)" * (corpus.subjects.keys() >= set(corpus.videos))
                 protocol += f", in {len(folds)} folds by subject" * learns
-            result.table = _write_scores(folder.staging, result.predicted, test, test.labels, protocol)
+            result.table = _write_scores(folder.staging, result.predicted, test, test.labels, protocol, result.log)
         record = {
             "settings": as_dict(replace(experiment, methods=recipes)),
             "methods": methods,
@@ -160,14 +161,14 @@ def _folds(train: Extracted, test: Extracted, held_out: Sequence[Sequence[str]])
 
 
 def _write_scores(
-    out: Path, predicted: Mapping[str, Predicted], test: Extracted, labels: pd.DataFrame, protocol: str
+    out: Path, predicted: Mapping[str, Predicted], test: Extracted, truth: Labels, protocol: str, log: RunLog
 ) -> pd.DataFrame:
     """Videos that failed keep their labels, which count as missed."""
-    events, videos, subjects = (
-        {name: one.events for name, one in predicted.items()},
-        test.corpus.videos,
-        test.corpus.subjects,
-    )
+    labels, videos, subjects = truth.table, test.corpus.videos, test.corpus.subjects
+    events = {}
+    for name, one in predicted.items():
+        events[name], notes = truth.reviewed(one.events)
+        log.note(*(f"{name}: {note}" for note in notes))
     scores = pd.concat(
         {name: breakdown(table, labels, videos=videos, subjects=subjects) for name, table in events.items()},
         names=["method"],

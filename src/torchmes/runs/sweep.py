@@ -57,8 +57,10 @@ def sweep_corpus(corpus: Corpus, out: Path, plan: Plan, settings: dict[str, Sett
         found = _events_by_setting(corpus, settings, resources, results)
         if not results.inputs:
             return Swept(results, pd.DataFrame())
-        labels = results.use_labels(corpus.labelled()).table
-        by_video = [count(events, labels, corpus.videos) for events in found]
+        labels = results.use_labels(corpus.labelled())
+        if len(labels.unreviewed):
+            results.log.note(f"{labels.path}: events that its review has not answered are left out of every score")
+        by_video = [count(labels.reviewed(events)[0], labels.table, corpus.videos) for events in found]
         counts = np.stack([by_subject(one, corpus.subjects)[1] for one in by_video])  # (settings, subjects, ...)
         table, picked = _scored(list(settings), counts.sum(1), plan.protocol), None
         if plan.pick and len(settings) > 1:
