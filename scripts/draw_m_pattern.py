@@ -20,7 +20,7 @@ flow = motion.local[:, 0, REGION_NAMES.index("left_brow_middle")].norm(dim=-1).n
 
 figure = Figure((7, 3.6), layout="constrained")
 above, below = figure.subplots(2, sharex=True)
-above.plot(time_s, [RAISE.amplitude_pd * RAISE.strength(at) for at in time_s], color="#333")
+above.plot(time_s, [RAISE.strength(at) for at in time_s], color="#333")
 above.set_title("A scripted brow raise: its distance from rest", loc="left", fontsize=10)
 below.plot(time_s, np.where(motion.paired[:, 0], flow, np.nan), "o-", color="#0072b2", markersize=3)
 below.set_title(f"The measured size of skip-k flow on the brow, with k = {lag}: an M", loc="left", fontsize=10)

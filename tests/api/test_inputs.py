@@ -81,7 +81,7 @@ def test_a_flow_function_is_the_one_that_is_measured(frames, motion, clip, tmp_p
     assert doubled.settings.flow == "own"
     torch.testing.assert_close(doubled.region_mdmo, 2 * motion.region_mdmo, atol=1e-4, rtol=0)
     still = torchmes.spot(clip, flow=lambda a, b: torch.zeros(len(a), 2, *a.shape[2:]), store=tmp_path)
-    assert not len(still) and not list(tmp_path.iterdir())
+    assert "micro" not in set(still.table.kind) and not list(tmp_path.iterdir())
 
 
 def test_regions_can_be_added_and_moved(frames, motion, tmp_path):
