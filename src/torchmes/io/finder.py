@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from torchmes.errors import InputError
-from torchmes.io.manifest import CLIPS_FOLDER, KEPT_MARK, own_folders, own_outputs
+from torchmes.io.manifest import CLIPS_FOLDER, KEPT_MARK, own_outputs
 
 _CONTAINERS = "3gp asf avi dv flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv"
 _RAW_STREAMS = "264 265 h264 h265 hevc mjpeg y4m"
@@ -117,7 +117,7 @@ def _having(suffixes: Collection[str], files: Iterable[Path]) -> list[Path]:
 
 def _visible_tree(root: Path, nested: bool) -> Iterator[tuple[Path, list[Path]]]:
     """Each folder once, with its sorted files. A video is never left out, as the demo's is meant to be spotted."""
-    seen, results, result_folders = set(), set[Path](), set[Path]()
+    seen, results = set(), set[Path]()
     for name, subfolders, names in os.walk(root, followlinks=True):
         folder = Path(name)
         if folder.match(CLIPS_FOLDER) or folder.resolve() in seen:
@@ -127,11 +127,9 @@ def _visible_tree(root: Path, nested: bool) -> Iterator[tuple[Path, list[Path]]]
         subfolders[:] = sorted(one for one in subfolders if nested and not one.startswith("."))
 
         results |= own_outputs(folder)
-        result_folders |= own_folders(folder)
         files = [folder / one for one in sorted(names) if not one.startswith(".")]
-        holds_results = not result_folders.isdisjoint((folder, *folder.parents))
         tables = _having({".npy", *TABLE_SUFFIXES}, files)
-        left_out = {path for path in tables if holds_results or path in results or KEPT_MARK in path.name}
+        left_out = {path for path in tables if path in results or KEPT_MARK in path.name}
         yield folder, [path for path in files if path not in left_out]
 
 

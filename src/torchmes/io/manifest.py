@@ -18,8 +18,15 @@ KEPT_MARK = ".edited-"
 # Folders of version 0.1.0 have no manifest. There, our files are told by these.
 _PAGE_MARK = b'<meta name="generator" content="torchmes'
 _CLIP_NAME = re.compile(r"[0-9a-f]{32}\.jpg")
-_TABLES = ("events.csv", "unusable.csv", "speech.csv", "scores.csv", "candidates.csv", "sweep.csv", "picked.csv")
-_TABLE_FOLDERS = ("curves", "clips", "crops", "flow", "actionformer", "abpn", "events", "folds", "logs")
+_EVENT_TABLES = ("events.csv", "unusable.csv", "scores.csv", "*_pred.csv", "curves/*.csv")
+_TABLES = {
+    "spot": _EVENT_TABLES,
+    "blendshapes spot": (*_EVENT_TABLES, "candidates.csv", "clips/*.csv"),
+    "extract": ("crops/*.npy", "flow/*.npy", "actionformer/features/*.npy", "abpn/annotations.csv"),
+    "sweep": ("sweep.csv", "picked.csv"),
+    "compare": ("results.csv", "differences.csv", "subjects.csv", "events/*.csv"),
+}
+_UNKNOWN_CONTENT = ""  # equals no digest, so such a file is never replaced
 
 
 class Written(NamedTuple):
@@ -44,23 +51,13 @@ def manifest_text(files: Mapping[str, Written]) -> str:
 def read_manifest(folder: Path) -> dict[str, Written]:
     """The files that runs wrote in `folder`, by their paths within it. Someone may have changed them since."""
     listed = _listed(folder)
-    return _ours_without_manifest(folder) if listed is None else listed
+    return _tables_without_manifest(folder) | _ours_without_manifest(folder) if listed is None else listed
 
 
 def own_outputs(folder: Path) -> set[Path]:
-    """The files and folders in `folder` that hold a run's results, changed since or not, and so are no inputs."""
-    names = set(_listed(folder) or ())
-    # Tables of version 0.1.0 never enter a manifest, so their names count beside it.
-    if record := read_run_record(folder / RUN_FILE):
-        names.update(_TABLES, map(str, record.get("files", ())))
-        names.update(f"{stem}.csv" for stem in record.get("tables", ()))
-        names.update(path.name for path in folder.glob("*_pred.csv"))
-    return {folder / name for name in names}
-
-
-def own_folders(folder: Path) -> set[Path]:
-    """The subfolders in which runs into `folder` keep tables. A user's videos may lie there too."""
-    return {folder / name for name in _TABLE_FOLDERS} if read_run_record(folder / RUN_FILE) else set()
+    """The tables under `folder` that hold a run's results, changed since or not, and so are no inputs."""
+    listed = _listed(folder)
+    return {folder / name for name in (_tables_without_manifest(folder) if listed is None else listed)}
 
 
 def _listed(folder: Path) -> dict[str, Written] | None:
@@ -71,6 +68,18 @@ def _listed(folder: Path) -> dict[str, Written] | None:
         return None
     # A folder may come from someone else, and must not make us delete what lies outside it.
     return {name: one for name, one in files.items() if not Path(name).anchor and ".." not in Path(name).parts}
+
+
+def _tables_without_manifest(folder: Path) -> dict[str, Written]:
+    """What the folder's record names, and what its command usually writes, unless that was among its inputs."""
+    if not (record := read_run_record(folder / RUN_FILE)):
+        return {}
+    named = {*map(str, record.get("files", ())), *(f"{stem}.csv" for stem in record.get("tables", ()))}
+    patterns = ("*.csv", "plots/*") if named else _TABLES.get(record["command"], ())
+    inputs = {facts.get("path") for facts in record.get("inputs", {}).values()}
+    paths = (path for pattern in patterns for path in folder.glob(pattern) if str(path.absolute()) not in inputs)
+    names = (path.relative_to(folder).as_posix() for path in paths)
+    return {name: Written(record["command"], _UNKNOWN_CONTENT) for name in names if name in named or not named}
 
 
 def _ours_without_manifest(folder: Path) -> dict[str, Written]:
