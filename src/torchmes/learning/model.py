@@ -13,9 +13,8 @@ from torch.utils.data import Dataset
 from torchmes.config import imported_class
 from torchmes.errors import SettingsError
 from torchmes.events import KINDS
-from torchmes.features.windows import label_rows, within
+from torchmes.features.windows import label_rows, rows_inside
 from torchmes.motion.record import Motion
-from torchmes.signal.intervals import covered
 from torchmes.spotting.proposals import Proposals
 from torchmes.spotting.video import Video
 
@@ -40,11 +39,7 @@ class Example:
     @property
     def unknown(self) -> Tensor:
         """`(T,)` bool: the rows that lie in an unreviewed event and in no label. A loss must leave them out."""
-        return self._rows_in(self.unreviewed) & ~self._rows_in(self.labels)
-
-    def _rows_in(self, table: pd.DataFrame) -> Tensor:
-        start, _, end = label_rows(self.motion.frame, within(self.motion.frame, table)).T
-        return covered(start, end.clamp_max(len(self.motion) - 1), len(self.motion))
+        return rows_inside(self.motion.frame, self.unreviewed) & ~rows_inside(self.motion.frame, self.labels)
 
     def of_kind(self, kind: str) -> pd.DataFrame:
         """The labels of this `kind` that start inside the video."""

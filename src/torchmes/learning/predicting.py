@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 import torch
 from torch import Tensor
 
-from torchmes.corpus.labels import Labels
+from torchmes.evaluation.unreviewed import reviewed_only
 from torchmes.learning.model import Example, Model
 from torchmes.motion.batch import Batch
 from torchmes.motion.record import Motion
@@ -39,8 +38,7 @@ def propose(model: Model, motion: Motion, inputs: Tensor, *, thresholded: bool =
 def judged_events(model: Model, example: Example, *, thresholded: bool = True) -> pd.DataFrame:
     """What `model` finds in a training `example`, less what only an unreviewed event could confirm or refute."""
     found = propose(model, example.motion, example.inputs, thresholded=thresholded)
-    labels = Labels(Path(example.motion.video), example.labels, unreviewed=example.unreviewed)
-    return labels.reviewed(proposals_table(example.motion, found))[0]
+    return reviewed_only(proposals_table(example.motion, found), example.labels, example.unreviewed)
 
 
 def proposals_table(motion: Motion, proposals: Proposals) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from torchmes.config import as_dict
 from torchmes.corpus.inputs import Corpus
 from torchmes.evaluation.breakdown import SCORED_KINDS, by_subject
 from torchmes.evaluation.picking import pick
-from torchmes.evaluation.scoring import COUNTS, Protocol, count, metrics
+from torchmes.evaluation.scoring import COUNTS, Protocol, blanked, count, metrics
 from torchmes.events import Events
 from torchmes.extraction.runner import Resources
 from torchmes.io.files import write_text
@@ -117,4 +117,5 @@ def _stages(settings: Settings) -> str:
 def _scored(names: list[str], totals: np.ndarray, protocol: Protocol) -> pd.DataFrame:
     columns = {"setting": np.repeat(names, len(SCORED_KINDS)), "kind": SCORED_KINDS * len(names)}
     columns |= {name: totals[..., COUNTS.index(name)].ravel() for name in ("truths", "found")}
-    return pd.DataFrame(columns | {name: values.ravel() for name, values in metrics(totals, protocol).items()}).round(4)
+    columns |= {name: values.ravel() for name, values in metrics(totals, protocol).items()}
+    return blanked(pd.DataFrame(columns)).round(4)

@@ -9,7 +9,7 @@ from torchmes.baselines.experiment import Experiment
 from torchmes.config import as_dict
 from torchmes.corpus.inputs import Corpus
 from torchmes.errors import SettingsError
-from torchmes.evaluation.scoring import score
+from torchmes.evaluation.scoring import blanked, score
 from torchmes.extraction.runner import Resources
 from torchmes.io.output import OutputFolder
 from torchmes.launch import launch, leads
@@ -68,5 +68,5 @@ def train_model(
 def _score_on(examples: Sequence[Example], model: Model) -> pd.DataFrame:
     events = pd.concat(judged_events(model, one) for one in examples)
     by_kind = score(events, pd.concat(one.labels for one in examples))
-    scores = pd.DataFrame([{"kind": kind, **values} for kind, values in by_kind.items()])
+    scores = blanked(pd.DataFrame([{"kind": kind, **values} for kind, values in by_kind.items()]))
     return scores.assign(threshold=[*model.thresholds.tolist(), float("nan")])
