@@ -183,7 +183,10 @@ def test_mixed_precision_and_the_seed_are_used(examples, store, tmp_path):
 def test_own_model_trains_in_two_processes(corpus, store, motion, tmp_path, monkeypatch):
     options = ["--config", ROOT / "configs/learning/own-model.yaml", "--method", "recurrent", "--epochs", "3"]
     options += ["--processes", "2", "--device", "cpu", "--store", store, "--out", tmp_path / "out"]
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "examples"), "OMP_NUM_THREADS": "1"}
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(str(ROOT / name) for name in ("src", "examples")),
+        "OMP_NUM_THREADS": "1",
+    }
     environment |= {"SLURM_NTASKS": "16", "SLURM_PROCID": "0", "SLURM_LOCALID": "0", "SLURM_JOB_NAME": "batch"}
     command = [sys.executable, "-m", "torchmes", "train", corpus, *options]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
