@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
+from torchmes.devices import usable_cores
 from torchmes.errors import InputError
 from torchmes.face.boxes import cut_out
 from torchmes.io.frames import Frame
@@ -14,7 +15,7 @@ from torchmes.review.spotted import Spotted
 
 CROP_PX = 280
 """The side of the page's picture of the face."""
-_DECODING_THREADS = 2
+_MOST_THREADS = 8  # each holds frames in memory, and a jump waits for all of them
 _READ_ON_FRAMES = 48  # this far ahead, decoding on is cheaper than going back to a keyframe, which is up to 250 away
 
 
@@ -23,7 +24,7 @@ class Crops:
 
     def __init__(self, spotted: Spotted) -> None:
         recording = Recording(spotted.video, spotted.path, spotted.facts.get("given_fps"))
-        self._source = recording.open(threads=_DECODING_THREADS)
+        self._source = recording.open(threads=min(usable_cores(), _MOST_THREADS))
         if self._source.frame_count != spotted.frames:
             raise InputError(f"{spotted.path}: has changed since it was spotted; spot it again")
         frames = np.arange(spotted.frames)

@@ -89,7 +89,9 @@ class Replay(ABC):
             "before": int(frames[start - 1]) if start > 0 else None,
             "after": int(frames[stop]) if stop < len(frames) else None,
         }
-        samples = slice(*np.searchsorted(self.sample_s, limits_s).tolist())
+        step_s = 1 / self.rate_hz  # one sample more on each side, so that the heatmap reaches the outermost frames
+        first, last = np.searchsorted(self.sample_s, (limits_s[0] - step_s, limits_s[1] + step_s))
+        samples = slice(int(first), int(last))
         return around | self._heatmap(samples, onset_s, offset_s, regions)
 
     def _heatmap(self, samples: slice, onset_s: float, offset_s: float, regions: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ const SEAM_PX = 0.7; // cells overlap by this, or pale lines show between them
 
 const shade = share => `hsl(205 80% ${97 - 72 * share}%)`;
 
-function drawRows({ pen, box, bottom, x }, around) {
+function drawRows({ pen, box, bottom, x }, around, end) {
   const rowMaxima = around.heat.map(row => Math.max(...row));
   const most = Math.max(...rowMaxima, 1e-3);
   const height = (bottom - TOP_PX) / around.heat.length;
@@ -19,8 +19,10 @@ function drawRows({ pen, box, bottom, x }, around) {
   around.heat.forEach((row, place) => {
     const top = TOP_PX + place * height;
     row.forEach((rise, sample) => {
-      const left = x(around.sample_s[sample]) - width / 2;
-      box(rise === null ? UNKNOWN : shade(rise / most), left, top, width + SEAM_PX, height - 1);
+      const middle = x(around.sample_s[sample]);
+      const left = Math.max(middle - width / 2, NAMES_PX);
+      const right = Math.min(middle + width / 2 + SEAM_PX, end);
+      if (left < right) box(rise === null ? UNKNOWN : shade(rise / most), left, top, right - left, height - 1);
     });
     pen.fillStyle = INK;
     pen.fillText(around.names[place], NAMES_PX - 6, top + height / 2 + 4);
@@ -44,7 +46,7 @@ export function drawHeatmap(canvas, around, marks_s, cursor_s) {
   const last_s = around.frame_s.at(-1) + around.step_s / 2;
   const plot = startPlot(canvas, NAMES_PX, first_s, last_s);
   plot.box(UNKNOWN, NAMES_PX, TOP_PX, plot.x(last_s) - NAMES_PX, plot.bottom - TOP_PX - 1);
-  if (around.heat.length) drawRows(plot, around);
+  if (around.heat.length) drawRows(plot, around, plot.x(last_s));
   for (const [name, time_s] of Object.entries(marks_s)) drawMark(plot, name, time_s);
   plot.box("#000", plot.x(cursor_s) - 1, TOP_PX, 2, plot.bottom - TOP_PX + 4);
   return { timeAt: plot.timeAt };

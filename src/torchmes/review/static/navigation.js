@@ -37,7 +37,7 @@ export async function roam(frame = state.frame, face = state.face) {
 }
 
 /** Move the cursor to `frame`. It lets go of an event whose surroundings it leaves, and takes up one that it enters. */
-async function moveTo(frame) {
+export async function moveTo(frame) {
   state.playing = false;
   const isNear = state.around.frames.includes(frame);
   if (isNear && state.item) return arrive({ frame });
@@ -59,9 +59,6 @@ export async function findFrame(time_s) {
   const isNear = frame_s[0] <= time_s && time_s <= frame_s.at(-1);
   return frameAt(time_s, isNear ? state.around : await windowOf({ at: time_s }));
 }
-
-/** Move the cursor to the second `time_s`. */
-export const seek = async time_s => moveTo(await findFrame(time_s));
 
 /** Move the cursor a second on (`by` is 1) or back (-1), or across a longer stretch that has no frames. */
 export async function stepSecond(by) {

@@ -38,9 +38,8 @@ export async function act(action) {
   countWaiting(-1);
 }
 
-/** Like `act`, for an `action` on the chosen event. It is dropped unless that is the event that is on screen now. */
-export function actOnEvent(action) {
-  const meant = eventOnScreen;
+/** Like `act`, for an `action` on the chosen event. It is dropped unless that is still the one that was `meant`. */
+export function actOnEvent(action, meant = eventOnScreen) {
   return act(() => {
     if (!meant && !chosenEvent()) throw new Error("No event is chosen. Click one, or press ↓.");
     if (meant !== chosenEvent()) throw new Error("A key was ignored, as this event was not on screen yet.");

@@ -4,7 +4,7 @@ import { add, answer, catchUp, cycleEmotion, mark, takeBack, undo } from "./edit
 import * as go from "./navigation.js";
 import { act, actOnEvent, isBusy, togglePlaying } from "./queue.js";
 import { ask } from "./server.js";
-import { state, suggestion } from "./state.js";
+import { frameAt, state, suggestion } from "./state.js";
 import { element, eventOnScreen, plots, show } from "./view.js";
 
 const SLOW_SPEED = 0.25;
@@ -82,15 +82,18 @@ function clickTimeline({ offsetX, offsetY }) {
 }
 
 function clickHeatmap({ offsetX }) {
-  const time_s = Math.max(plots.heatmap.timeAt(offsetX), state.around.frame_s[0]);
-  actInRecording(() => go.seek(time_s));
+  if (!state.around) return;
+  const frame = frameAt(plots.heatmap.timeAt(offsetX));
+  actInRecording(() => go.moveTo(frame));
 }
 
-/** Typed action units are saved when their field is left, unless Escape leaves it or the event has changed. */
+/** Typed action units are saved when their field is left, unless Escape leaves it. */
 function watchCodedUnits() {
   let typedFor = null;
+  let atFirst = "";
   coded.onfocus = () => {
     typedFor = eventOnScreen;
+    atFirst = coded.value;
     coded.select();
   };
   coded.onkeydown = ({ key }) => {
@@ -99,8 +102,7 @@ function watchCodedUnits() {
   };
   coded.onblur = () => {
     const action_units = coded.value;
-    const isNew = typedFor && typedFor === eventOnScreen && action_units !== state.item.action_units;
-    if (isNew) actOnEvent(() => answer({ action_units }));
+    if (typedFor && action_units !== atFirst) actOnEvent(() => answer({ action_units }), typedFor);
     else show();
   };
 }
