@@ -55,11 +55,11 @@ def labels(out, coder="", name="labels.csv"):
 
 
 def press(page, *keys):
-    """One key after another, each once the page has settled."""
-    for key in keys:
-        page.keyboard.press(key)
-        page.wait_for_selector("body[aria-busy=false]")
-    page.wait_for_selector("body[aria-busy=false]")
+    """One key after another, each once the page has settled. Without any, it only waits for that."""
+    for key in keys or [None]:
+        if key:
+            page.keyboard.press(key)
+        page.wait_for_function("() => document.body.ariaBusy === 'false'", polling=10)
 
 
 def cursor(page):

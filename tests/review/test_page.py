@@ -100,11 +100,11 @@ def test_two_tabs_lost_replies_and_a_restart(out, opened):
     port = server.socket.getsockname()[1]
     server.shutdown()
     server.server_close()
-    for _ in ("stopped", "restarted"):
+    for is_restarted in (False, True):
+        if is_restarted:
+            opened(out, port=port)
         press(first, "m")
         assert first.inner_text("#status") == "Not saved" and "Open the new address" in first.inner_text("#problem")
-        opened(out, port=port)
-        port = 0
     first.reload()
     assert "open the new address" in first.inner_text("body") and labels(out).kind.tolist() == ["micro"]
 
@@ -128,6 +128,11 @@ def test_the_picture_is_the_cursors_frame(fps, opened, tmp_path):
         text, shown = page.evaluate(f"() => [document.getElementById('cursor').textContent, ({SHOWN_NUMBER})()]")
         assert f"frame {shown}," in text
         played.add(shown)
+
+    press(page, " ")
+    page.locator("#timeline").click(position={"x": 15, "y": 20})
+    press(page, " ")  # with no event chosen, it plays on past the first window
+    page.wait_for_function(f"() => ({SHOWN_NUMBER})() > 0.8 * {fps}")
 
 
 def test_each_event_shows_its_own_face(opened, tmp_path):

@@ -123,6 +123,12 @@ def test_the_tables_hold_subjects_seconds_and_what_is_unreviewed(overlapping):
     ]
 
 
+def test_only_rejected_events_count_as_false(out):
+    accept_one_and_reject_one(out, coder="ann")
+    scores = json.loads(run("score", out / "events.csv", out / "review/ann/labels.csv", "--json").out)["all"]
+    assert (scores["tp"], scores["fp"], scores["fn"]) == (1, 1, 0)
+
+
 def test_coders_are_kept_apart(out):
     accept_one_and_reject_one(out, coder="Zoë")
     assert verdicts(out, coder="bo") == verdicts(out) == ["", "", ""]

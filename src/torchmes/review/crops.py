@@ -10,7 +10,7 @@ from torchmes.errors import InputError
 from torchmes.face.boxes import cut_out
 from torchmes.io.frames import Frame
 from torchmes.io.recording import Recording
-from torchmes.review.replay import FrameTimes
+from torchmes.review.replay import SourceTimes
 from torchmes.review.spotted import Spotted
 
 CROP_PX = 280
@@ -30,7 +30,7 @@ class Crops:
         frames = np.arange(spotted.frames)
         if spotted.path.is_dir():  # its images' numbers may have gaps
             frames = np.array([frame.index for frame in self._source.frames()])
-        self.times = FrameTimes(frames, self._source.times_s[frames])
+        self.times = SourceTimes(frames, self._source.times_s[frames])
         self._lock = threading.Lock()
         self._decoder: Generator[Frame, None, None] | None = None
         self._next_frame = 0

@@ -7,7 +7,7 @@ import numpy as np
 from torchmes.blendshapes.channels import CHANNELS, EXPRESSIVE, EYELIDS, observed
 from torchmes.blendshapes.logs import read_log
 from torchmes.errors import InputError
-from torchmes.review.replay import FrameTimes, Replay, Signals
+from torchmes.review.replay import Replay, Signals, SourceTimes
 from torchmes.review.spotted import Spotted
 
 _BLOCK_FRAMES = 128  # about 50 kB of weights
@@ -27,7 +27,7 @@ class LogReplay(Replay):
         stride = len(log) // _SAMPLES_FOR_REST + 1
         rest = log.values[::stride, channels].median(0).values
         activity = log.values[:, channels].sub_(rest).amax(1).clamp_min(0)
-        times = FrameTimes(np.arange(log.frame_count), log.row_time_s)
+        times = SourceTimes(np.arange(log.frame_count), log.row_time_s)
         super().__init__(times, log.time_s, log.rate_hz, activity.numpy(), _BLOCK_FRAMES)
 
     def signals(self, samples: slice, event: slice, regions: str) -> Signals:

@@ -16,7 +16,7 @@ _HEATMAP_COLUMNS, _TIMELINE_POINTS = 1000, 1500  # a little more than each plot 
 
 
 @dataclass(frozen=True, eq=False)
-class FrameTimes:
+class SourceTimes:
     """A recording's N source frames, and when each is shown. A folder of frames may skip numbers."""
 
     frames: np.ndarray
@@ -51,7 +51,7 @@ class Signals(NamedTuple):
 class Replay(ABC):
     """One person's face in one recording. It was analysed at T samples, which need not be its frames."""
 
-    times: FrameTimes
+    times: SourceTimes
     sample_s: np.ndarray
     """`(T,)`"""
     rate_hz: float
