@@ -109,8 +109,8 @@ def test_another_corpus_gets_predictions_and_no_stale_score(compare, corpus, out
     shutil.copytree(corpus, tmp_path / "test", ignore=shutil.ignore_patterns("b.mp4", "*.csv"))
     across = shutil.copytree(out, tmp_path / "across")
     assert compare(tmp_path / "train", across, "--test", tmp_path / "test", "--methods", "sp-fd").status == 0
-    events = pd.read_csv(across / "events/sp-fd.csv")
-    assert len(events) and events.equals(pd.read_csv(out / "events/sp-fd.csv").query("video == 'a'"))
+    events, in_folds = (pd.read_csv(one / "events/sp-fd.csv").drop(columns="subject") for one in (across, out))
+    assert len(events) and events.equals(in_folds.query("video == 'a'"))
     assert not (across / "results.csv").exists()
     assert "also among the training videos" in compare(corpus, across, "--test", tmp_path / "test").err
 

@@ -2,16 +2,20 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from torchmes.api.request import AnyPath, Array, Regions, Request, check_distinct
+from torchmes.corpus.exclusions import with_exclusions
+from torchmes.corpus.inputs import Corpus
 from torchmes.devices import devices
 from torchmes.errors import SettingsError
 from torchmes.events import Events
 from torchmes.flow.own import FlowFunction
 from torchmes.io.given import named_sources
+from torchmes.io.recording import Recording
 from torchmes.motion.record import Motion
 from torchmes.registry import make_spotter, regions_note
 from torchmes.spotting.run import spot_motions
@@ -22,6 +26,7 @@ def spot(
     source: AnyPath | Motion | Array | Iterable[AnyPath | Motion | Array] | Mapping[str, Any],
     *,
     spotter: str | Spotter | None = None,
+    exclude: AnyPath | None = None,
     fps: float | None = None,
     name: str = "frames",
     landmarks: AnyPath | Array | None = None,
@@ -43,6 +48,7 @@ def spot(
         source: A video file, a folder of frames, a corpus's folder, a `Motion`, or uint8 RGB frames: an array
             `(T, H, W, 3)`, a tensor `(T, 3, H, W)`, or an iterator of single frames. Or a list or dict of these.
         spotter: `default`, `paper`, a baseline that needs no training such as `of-fd`, or a `Spotter` of your own.
+        exclude: A table of `video, start_s, end_s`: stretches that get no events, and are listed as unusable.
         fps: Frames per second. Frames in memory and folders of frames need it; it overrides a video file's own.
         name: What frames in memory are called in results and messages.
         landmarks: Your own 68 points per frame, in place of the face models: an array or tensor `(T, 68, 2)` in the
@@ -99,8 +105,12 @@ def spot(
 
     corpus = request.corpus(videos, chosen)
     check_distinct([*corpus.videos, *(motion.video for motion in motions)])
+    extracted = [Recording(motion.video, Path(motion.video), has_frames=False) for motion in motions]
+    everything = with_exclusions(Corpus([*corpus.recordings, *extracted]), None if exclude is None else Path(exclude))
+    for note in everything.notes:
+        warnings.warn(note, stacklevel=2)
     motions += request.motions(corpus, chosen)
-    events = spot_motions(motions, finder, device=devices(device)[0], recordings=corpus.by_name)
+    events = spot_motions(motions, finder, device=devices(device)[0], recordings=everything.by_name)
     return events.with_subjects(corpus.subjects)
 
 

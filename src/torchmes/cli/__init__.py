@@ -21,6 +21,7 @@ from torchmes.cli import (
     review,
     score,
     spot,
+    study,
     sweep,
     train,
     weights,
@@ -40,6 +41,8 @@ for command in (
     compare.compare,
     intensity.intensity,
     review.review,
+    study.agree,
+    study.summarize,
     bench.bench,
     weights.weights,
 ):

@@ -42,6 +42,7 @@ Fps = Annotated[
 Face = Annotated[int | None, Option(metavar="N", help="Follow the N-th face from the left, not the largest.")]
 Labels = Annotated[Path | None, Option(metavar="FILE", help="A labels table or a dataset's workbook.")]
 Subjects = Annotated[Path | None, Option(metavar="FILE", help="A table of video and subject, if the labels lack them.")]
+Exclude = Annotated[Path | None, Option(metavar="FILE", help="Stretches to leave out: video, start_s, end_s.")]
 OnePerVideo = Annotated[
     bool, Option("--one-subject-per-video", help="Each video without a known subject shows another person.")
 ]

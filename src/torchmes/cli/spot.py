@@ -17,6 +17,7 @@ def spot(
     labels: options.Labels = None,
     subjects: options.Subjects = None,
     one_subject_per_video: options.OnePerVideo = False,
+    exclude: options.Exclude = None,
     report: options.WithReport = True,
     export: options.Exports = None,
     intensity: Annotated[
@@ -42,6 +43,7 @@ def spot(
       torchmes spot frames/ --fps 200 --export elan --out results
       torchmes spot CASME_sq/ --preset casme-sq --out results
     """
+    from torchmes.corpus.exclusions import with_exclusions
     from torchmes.corpus.inputs import find_corpus
     from torchmes.registry import spotting_settings
     from torchmes.runs.spot import spot_corpus
@@ -66,6 +68,7 @@ def spot(
         subjects=subjects,
         one_subject_per_video=one_subject_per_video,
     )
+    corpus = with_exclusions(corpus, exclude)
     with options.working(
         corpus, [settings.extraction], out, device=device, store=store, workers=workers, weights=weights
     ) as resources:

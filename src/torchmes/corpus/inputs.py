@@ -107,7 +107,7 @@ def find_corpus(
     labelled = corpus.labels.table.video if corpus.labels else ()
     known = {video: video for video in (*corpus.videos, *labelled)} if one_subject_per_video else {}
     known |= corpus.subjects
-    known |= _read_subjects(subjects, corpus.videos) if subjects else {}
+    known |= read_subjects(subjects, corpus.videos) if subjects else {}
     return replace(
         corpus,
         subjects=known,
@@ -164,7 +164,8 @@ def _subjects_in(table: pd.DataFrame) -> dict[str, str]:
     return dict(zip(known.video, known.subject, strict=True))
 
 
-def _read_subjects(path: Path, videos: Sequence[str]) -> dict[str, str]:
+def read_subjects(path: Path, videos: Sequence[str]) -> dict[str, str]:
+    """By video, from the table of `video` and `subject` at `path`. It must name one of `videos`."""
     table = read_table(path, required=("video", "subject"))
     rows = named_like(pd.DataFrame({"video": table.names("video")}), videos, origin=path)
     rows["subject"] = subjects_of(table, rows.video)

@@ -26,6 +26,8 @@ class Recording:
     """Landmarks in memory, in place of a file."""
     excluded_s: tuple[tuple[float, float], ...] = ()
     """Stretches that the user leaves out of spotting, each from its start up to its end, in seconds."""
+    has_frames: bool = True
+    """False where the user gave only its motion."""
 
     @property
     def is_on_disk(self) -> bool:

@@ -72,7 +72,7 @@ class Video:
 
     def open(self) -> Source:
         """Its frames."""
-        if self.recording is None:
+        if self.recording is None or not self.recording.has_frames:
             raise InputError(f"{self.motion.video}: this spotter reads pixels, so give it the video and not its Motion")
         return self.recording.open()
 

@@ -1,0 +1,1 @@
+"""From events to a study's numbers: summaries per window, and agreement between coders."""
