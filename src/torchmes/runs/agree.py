@@ -43,7 +43,7 @@ def _answered_by_both(own: Labels, other: Labels, log: RunLog) -> pd.DataFrame:
     events = own.table.reset_index(drop=True)
     if other.unreviewed.empty or "onset" not in events:
         return events
-    unmatched = events.drop(index=paired(events, other.table)[0])
+    unmatched = events.drop(index=paired(events, other.table)[0].tolist())
     waiting = unmatched.index[paired(unmatched, other.unreviewed)[0]]
     if len(waiting):
         log.note(f"{len(waiting)} event(s) of {own.path} are left out, as {other.path} has no answer for them")

@@ -1,5 +1,6 @@
 """A finished run, read back from its folder."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,9 @@ from torchmes.io.run_record import READABLE_FORMATS, RUN_FILE, read_run_record
 from torchmes.io.stretches import SPEECH_FILE, UNUSABLE_FILE, read_stretches
 
 EVENTS_FILE = "events.csv"
+# No summary needs these, and they are blank in a blendshape run or in a row that a user added.
+_UNREAD_COLUMNS: dict[str, Any] = {"score": math.nan, "size_pd": math.nan, "regions": "", "movement": "", "extent": ""}
+_COUNTED_COLUMNS = {name: dtype for name, dtype in EVENT_COLUMNS.items() if name not in _UNREAD_COLUMNS}
 
 
 class Analysed(NamedTuple):
@@ -57,7 +61,7 @@ def read_run_folder(folder: Path) -> RunFolder:
         if not (folder / name).is_file():
             raise InputError(f"{folder / name}: is missing; run `torchmes {record['command']}` again")
     events = Events(
-        read_stretches(folder / EVENTS_FILE, EVENT_COLUMNS),
+        read_stretches(folder / EVENTS_FILE, _COUNTED_COLUMNS).assign(**_UNREAD_COLUMNS),
         read_stretches(folder / UNUSABLE_FILE, UNUSABLE_COLUMNS),
         read_stretches(folder / SPEECH_FILE, SPEECH_COLUMNS) if has_speech else Events().speech,
     )
