@@ -14,13 +14,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 
 from torchmes.corpus import props
 from torchmes.corpus.renderer import default_portrait
-from torchmes.face.boxes import cut_out, to_cutout, to_picture
+from torchmes.face.boxes import cropped, to_cutout, to_picture
 from torchmes.face.covers import SITES, site_features
 from torchmes.face.finder import face_finder, mesh_box
 from torchmes.face.models import FaceMesh
@@ -42,7 +41,7 @@ def upright(portrait: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The face in `BOX` of a small picture, and its mesh there."""
     mesh = face_finder().faces(portrait)[0]
     around = crop_box(mesh) * (1, 1, SIDE_PX / BOX[2], 1)
-    picture = cut_out(portrait, around[None], SIDE_PX)[0].permute(1, 2, 0).byte().contiguous().numpy()
+    picture = cropped(portrait, around, SIDE_PX)
     return picture, to_cutout(mesh, around, SIDE_PX)
 
 
@@ -137,15 +136,14 @@ def share_covered(cover: props.Prop, mesh: np.ndarray) -> np.ndarray:
     return opaque[y, x].mean(0)
 
 
-@torch.inference_mode()
 def features_of(picture: np.ndarray, network: FaceMesh) -> np.ndarray:
     """`(sites, C)` once the box has settled. `FaceFinder.fit` will not do, as it asks the weights being fitted."""
     box = BOX
     for _ in range(2):
         around = box * (1, 1, FaceMesh.MARGIN, 1)
-        points, _, feature_maps = network(cut_out(picture, around[None], FaceMesh.SIZE))
-        box = mesh_box(to_picture(points[0].numpy(), around, FaceMesh.SIZE))
-    return site_features(points, feature_maps)[0].numpy()
+        points, _, feature_maps = network(cropped(picture, around, FaceMesh.SIZE))
+        box = mesh_box(to_picture(points, around, FaceMesh.SIZE))
+    return site_features(points, feature_maps)
 
 
 def regression(features: np.ndarray, covered: np.ndarray) -> np.ndarray:

@@ -1,37 +1,51 @@
 import shutil
 import subprocess
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 
+import torchmes
 from torchmes.corpus.renderer import default_portrait
 from torchmes.errors import WeightsError
 from torchmes.face import weights
-from torchmes.face.boxes import cut_out, to_cutout, to_picture
+from torchmes.face.boxes import cropped, to_cutout, to_picture
+from torchmes.face.covers import SITES, site_features
 from torchmes.face.finder import face_finder, mesh_box
 from torchmes.face.regions import DLIB_68, mesh_from_68, region_centres
 from torchmes.face.tflite_graph import TFLiteGraph
 
 
-@pytest.mark.parametrize(("name", "size"), [(weights.DETECTOR, 128), (weights.MESH, 192)])
-def test_models_match_litert(device, name, size):
+@pytest.mark.filterwarnings("ignore:.*experimental_preserve_all_tensors")
+@pytest.mark.parametrize(("name", "size", "taps"), [(weights.DETECTOR, 128, ()), (weights.MESH, 192, (83, 113, 141))])
+def test_models_match_litert(name, size, taps):
     from ai_edge_litert.interpreter import Interpreter
 
     face = cv2.resize(default_portrait()[70:390, 105:425], (size, size)).astype(np.float32) / 255
-    images = np.stack((face, face[:, ::-1], np.random.default_rng(0).random(face.shape, np.float32)))
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        ours = TFLiteGraph(weights.model_file(name)).to(device)(torch.tensor(images, device=device).permute(0, 3, 1, 2))
-    litert = Interpreter(str(weights.model_file(name)))
+    graph = TFLiteGraph(weights.model_file(name), taps)
+    litert = Interpreter(str(weights.model_file(name)), experimental_preserve_all_tensors=True)
     litert.allocate_tensors()
-    for place, image in enumerate(images):
+    tensors = [*(details["index"] for details in litert.get_output_details()), *taps]
+    for image in (face, face[:, ::-1], np.random.default_rng(0).random(face.shape, np.float32)):
         litert.set_tensor(litert.get_input_details()[0]["index"], image[None])
         litert.invoke()
-        for output, details in zip(ours, litert.get_output_details(), strict=True):
-            np.testing.assert_allclose(
-                output[place].cpu().flatten(), litert.get_tensor(details["index"]).ravel(), atol=2e-3, rtol=1e-4
-            )
+        for ours, tensor in zip(graph(image), tensors, strict=True):
+            np.testing.assert_allclose(ours, litert.get_tensor(tensor)[0], atol=2e-3, rtol=1e-4)
+    with pytest.raises(ValueError, match="expected an image of shape"):
+        graph(face[:-1])
+
+
+def test_site_features_are_what_torch_samples():
+    rng = np.random.default_rng(0)
+    points = rng.uniform(-20, 210, (468, 3))
+    maps = [rng.random((side, side, 16), np.float32) for side in (24, 6)]
+    grid = torch.tensor((points[None, list(SITES.values()), :2] + 0.5) / 96 - 1).float()
+    planes = [torch.tensor(one).permute(2, 0, 1)[None] for one in maps]
+    sampled = [F.grid_sample(one, grid, padding_mode="border", align_corners=False) for one in planes]
+    np.testing.assert_allclose(site_features(points, maps), torch.cat(sampled, 1)[0].mean(-1).T, atol=1e-5)
 
 
 @pytest.mark.parametrize("person", ["001", "021", "025", "037", "061"])
@@ -60,7 +74,7 @@ def test_cutouts_put_a_point_where_the_boxs_geometry_says(box):
     picture = (
         (255 * np.exp(-((x - 205.5) ** 2 + (y - 147.25) ** 2) / (2 * (box[2] / 30) ** 2))).round().astype(np.uint8)
     )
-    cut = cut_out(picture, box[None], 64)[0, 0].numpy()
+    cut = cropped(picture, box, 64).astype(float)
     centre = [(cut * axis).sum() / cut.sum() for axis in np.mgrid[:64, :64][::-1]]
     assert centre == pytest.approx(to_cutout(spot, box, 64)[0, :2], abs=0.05)
     np.testing.assert_allclose(to_picture(to_cutout(spot, box, 64), box, 64), spot, atol=1e-9)
@@ -82,10 +96,24 @@ def test_a_named_weights_folder_is_checked(tmp_path):
         weights.model_file(weights.MESH, tmp_path)
 
 
-def test_offline_fetch_says_what_to_do(tmp_path, monkeypatch):
-    def offline(command, **_):
-        raise subprocess.CalledProcessError(1, command)
+PIP_SAID = b"""Looking in indexes: https://mirror.invalid/simple
+WARNING: Retrying after connection broken by 'Temporary failure in name resolution'
+ERROR: Could not find a version that satisfies the requirement mediapipe==0.10.21
+ERROR: No matching distribution found for mediapipe==0.10.21 \xff
+"""
 
-    monkeypatch.setattr(subprocess, "run", offline)
-    with pytest.raises(WeightsError, match="torchmes weights --out"):
-        weights.fetch(tmp_path)
+
+@pytest.mark.parametrize(
+    ("failure", "reason"),
+    [
+        (subprocess.CalledProcessError(1, "pip", stderr=PIP_SAID), "failure in name resolution.*No matching"),
+        (subprocess.TimeoutExpired("pip", 600), "took over 600 s"),
+    ],
+)
+def test_a_failed_download_gives_pips_reason_and_the_offline_way(clip, tmp_path, monkeypatch, failure, reason):
+    monkeypatch.setattr(subprocess, "run", Mock(side_effect=failure))
+    monkeypatch.setattr(weights, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.delenv(weights.FOLDER_VARIABLE, raising=False)
+    with pytest.raises(WeightsError, match=f"{reason}.*torchmes weights --out FOLDER.*--weights FOLDER"):
+        torchmes.extract(clip)
+    assert not (tmp_path / "cache").exists()

@@ -1,7 +1,7 @@
 import os
 import resource
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -89,3 +89,17 @@ def test_folders_alike_but_for_their_pixels_have_their_own_keys(renderer, tmp_pa
             cv2.imwrite(str(tmp_path / name / f"{index}.bmp"), frame)
             os.utime(tmp_path / name / f"{index}.bmp", (0, 0))
     assert len({Store(tmp_path).path_for(tmp_path / name, Extraction(), fps=30, landmarks=None) for name in "ab"}) == 2
+
+
+def test_a_new_setting_at_its_default_keeps_the_key(clip, tmp_path):
+    @dataclass(frozen=True)
+    class NextRelease(Extraction):
+        sharpen: float = 0.5
+
+    def key(settings):
+        return Store(tmp_path).path_for(clip, settings, fps=None, landmarks=None)
+
+    assert key(NextRelease()) == key(Extraction()) == key(Extraction(analysis_hz=30.0))
+    assert key(NextRelease(face=2)) == key(Extraction(face=2))
+    others = [NextRelease(sharpen=1), Extraction(face=1), Extraction(face=2), Extraction(face="all")]
+    assert len({key(Extraction()), *map(key, others)}) == 5

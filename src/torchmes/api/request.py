@@ -14,7 +14,7 @@ import torch
 from torchmes.corpus.inputs import Corpus, find_corpus
 from torchmes.devices import devices
 from torchmes.errors import InputError, SettingsError
-from torchmes.extraction.assembly import faces_note
+from torchmes.extraction.notes import faces_note
 from torchmes.extraction.runner import Failure, Resources, extract_all
 from torchmes.flow.own import FlowFunction, OwnFlow
 from torchmes.io.recording import Recording

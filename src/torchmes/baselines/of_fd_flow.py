@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torchmes.baselines.pixels import pictures
-from torchmes.face.boxes import window
+from torchmes.io.frames import window
 from torchmes.motion.record import Motion
 from torchmes.signal.ragged import Ragged
 from torchmes.spotting.video import Video

@@ -1,54 +1,42 @@
-"""The CPU half of extraction: decode, follow the face, align and crop."""
+"""The CPU half of extraction: decode, follow the face, align and crop. It runs without torch."""
 
+import hashlib
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from torchmes.errors import InputError
 from torchmes.extraction.chunk import Chunk
-from torchmes.extraction.given_landmarks import check_length, follow_checked
-from torchmes.face.alignment import aligned
-from torchmes.face.boxes import prefiltered, to_cutout, warped
+from torchmes.extraction.rows import CroppedRow, as_arrays, crop_row
+from torchmes.face.alignment import Aligner
+from torchmes.face.beats import KEYFRAME_STEP_S, Beat
 from torchmes.face.finder import face_finder
-from torchmes.face.regions import CROP_PX, DLIB_68, HALVES, STEADY_POINTS, TEMPLATE, region_centres
-from torchmes.face.tracking import FaceTracker, Sighting
-from torchmes.io.landmarks import read_landmarks
+from torchmes.face.following import Sighting
+from torchmes.face.group import GroupTracker
+from torchmes.face.tracking import FaceTracker
+from torchmes.io.frames import Source
 from torchmes.io.recording import Recording
-from torchmes.io.timeline import even_rows, stride_for
-from torchmes.motion.record import Seen
-from torchmes.motion.settings import Extraction
+from torchmes.io.timeline import Row, even_rows, stride_for
+from torchmes.motion.settings import ALL_FACES, Extraction
 
-_CHUNK_ROWS = 64
-_WARPED_AT_ONCE = 8  # few enough to stay in the cache
-_NO_BOX = np.array([0.0, 0.0, CROP_PX, 0.0])
-_EDGE_MARGIN_PX = 2  # of the crop
-_NO_COVER, _NO_SKIN = np.full(len(HALVES), np.nan), np.full(3, np.nan)
-_NOVELTY_SAMPLES = 48  # along a side of the crop; an eye gets about 20
-
-
-@dataclass(frozen=True)
-class _Cropped:
-    """A sighting without its full picture."""
-
-    frame: int
-    time_s: float
-    seen: Seen
-    track: int
-    faces: int
-    box: np.ndarray
-    mesh: np.ndarray
-    picture_size: tuple[int, int]
-    part: tuple[np.ndarray, np.ndarray] | None
-    cover: np.ndarray
-    skin: np.ndarray
-    novelty: float
+_KEYFRAMES_PER_CHUNK = 8  # about 100 rows: few of them are context, and a batch's crops stay in the cache
+_Slots = dict[int, Sighting]
+"""One row's sightings by `Chunk.slot`. Slot 0 is always there."""
 
 
 def crop_chunks(
-    recording: Recording, settings: Extraction, *, weights: Path | None = None, threads: int = 1
+    recording: Recording,
+    settings: Extraction,
+    *,
+    weights: Path | None = None,
+    threads: int = 1,
+    first_frame: int = 0,
+    colours: bool = False,
 ) -> Generator[Chunk, None, None]:
     """A recording as chunks of aligned crops. Each starts with the rows that its pairs reach back to.
 
@@ -57,87 +45,106 @@ def crop_chunks(
         settings: How to follow and crop the face.
         weights: The face models' folder, in place of the cache.
         threads: For decoding.
+        first_frame: Where to start, for a reading that `extraction.relay` joins to others.
+        colours: Whether the chunks also get `colours`, as `face.colours.crop_colours` samples them.
     """
     source = recording.open(threads=threads)
     stride = stride_for(source.fps, settings.analysis_hz)
     rate_hz = source.fps / stride
-    lags = settings.lags(rate_hz)
-    rows = even_rows(source.frames(), fps=source.fps, stride=stride)
-
-    landmarks = read_landmarks(recording.landmarks) if recording.landmarks else recording.points
-    is_array = recording.points is not None
-    if landmarks is None:
-        sightings = FaceTracker(face_finder(weights), rate_hz=rate_hz, face=settings.face).follow(rows)
-    else:
-        if source.frame_count:  # an iterator's is known only at its end
-            check_length(landmarks, source, exactly=is_array)
-        sightings = follow_checked(rows, source, landmarks, weights=weights)
-
-    cropped = _cropped(aligned(sightings, settings.alignment, settings.pixelmatch, rate_hz=rate_hz))
-    chunk = None
-    while some := list(islice(cropped, max(_CHUNK_ROWS, *lags))):
-        fresh = Chunk(_arrays(some, settings), 0, lags, rate_hz, source.fps, source.frame_count)
-        chunk = fresh.after(chunk) if chunk else fresh
-        yield chunk
-    if chunk is None:
-        raise InputError(f"{source.path}: is damaged: none of its frames can be read")
-    if landmarks is not None:
-        check_length(landmarks, source, exactly=is_array)
-
-
-def _cropped(boxed: Iterable[tuple[Sighting, np.ndarray | None, int]]) -> Iterator[_Cropped]:
-    earlier = None
-    for sighting, box, track in boxed:
-        row, mesh = sighting.row, sighting.mesh
-        cover = _NO_COVER if sighting.cover is None else sighting.cover
-        skin = _NO_SKIN if sighting.skin is None else sighting.skin
-        if box is None or mesh is None or row.grey is None:
-            seen = Seen.NO_PICTURE if row.grey is None else Seen.NO_FACE
-            track, box, mesh, size, part, novelty = -1, _NO_BOX, TEMPLATE, (0, 0), None, np.inf
+    chunker = _Chunker(source, settings, rate_hz, colours=colours)
+    with closing(source.frames(first_frame)) as frames:
+        rows = even_rows(frames, fps=source.fps, stride=stride)
+        if recording.landmarks or recording.points:
+            yield from _by_landmarks(rows, chunker, recording, weights)
+        elif settings.face == ALL_FACES:
+            group = GroupTracker(face_finder(weights), rate_hz=rate_hz, origin=source.path)
+            yield from chunker.chunks({0: Sighting(row, faces=len(seen))} | seen for row, seen in group.follow(rows))
         else:
-            seen, size = Seen.FACE, (row.grey.shape[1], row.grey.shape[0])
-            part, novelty = prefiltered(row.grey, box, CROP_PX), _novelty(row.grey, earlier, box)
-        yield _Cropped(row.frame, row.time_s, seen, track, sighting.faces, box, mesh, size, part, cover, skin, novelty)
-        earlier = row.grey
+            tracker = FaceTracker(face_finder(weights), rate_hz=rate_hz, face=settings.face)
+            if first_frame:
+                tracker.recall(_first_row(source))
+            for chunk in chunker.chunks({0: sighting} for sighting in tracker.follow(rows)):
+                yield replace(chunk, state=_state(chunk, tracker))
 
 
-def _novelty(grey: np.ndarray, earlier: np.ndarray | None, box: np.ndarray) -> float:
-    """`Motion.novelty`. Single pixels are compared in place, as averaging would hide a live picture's noise."""
-    if earlier is None or earlier.shape != grey.shape:
-        return np.inf
-    x, y, side, _ = box.tolist()
-    step = max(1, round(side / _NOVELTY_SAMPLES))
-    down, across = (slice(max(0, round(at - side / 2)), max(1, round(at + side / 2)), step) for at in (y, x))
-    difference = np.abs(grey[down, across].astype(np.int16) - earlier[down, across])
-    return float(difference.mean()) if difference.size else np.inf
+def _by_landmarks(
+    rows: Iterable[Row], chunker: "_Chunker", recording: Recording, weights: Path | None
+) -> Iterator[Chunk]:
+    # Tables are slow to import, and few runs need them.
+    from torchmes.extraction.given_landmarks import check_length, follow_checked, given_landmarks, landmark_notes
+
+    source = chunker.source
+    landmarks = given_landmarks(recording, chunker.settings)
+    notes = landmark_notes(landmarks, weights)
+    check = partial(check_length, landmarks, source, exactly=recording.points is not None)
+    if source.frame_count:  # an iterator's is known only at its end
+        check()
+    for chunk in chunker.chunks({0: sighting} for sighting in follow_checked(rows, landmarks, weights=weights)):
+        yield replace(chunk, notes=notes)
+    check()
 
 
-def _arrays(rows: list[_Cropped], settings: Extraction) -> dict[str, np.ndarray]:
-    def column(name: str, dtype: type) -> np.ndarray:
-        return np.array([getattr(row, name) for row in rows], dtype)
+def _first_row(source: Source) -> Row:
+    with closing(source.frames()) as frames:
+        return next(even_rows(frames, fps=source.fps, stride=1))
 
-    boxes, meshes, has_face = column("box", float), column("mesh", float), column("track", int) >= 0
-    crops = np.zeros((len(rows), CROP_PX, CROP_PX), np.uint8)
-    parts, places = [row.part for row in rows if row.part], np.flatnonzero(has_face)
-    for first in range(0, len(parts), _WARPED_AT_ONCE):
-        some = slice(first, first + _WARPED_AT_ONCE)
-        crops[places[some]] = warped(parts[some], CROP_PX)[:, 0].round_().numpy()
-    points = np.concatenate((region_centres(meshes, settings.placed_regions), meshes[:, STEADY_POINTS]), axis=1)
-    in_crop, margin = to_cutout(points, boxes, CROP_PX), boxes[:, None, 2:3] * (_EDGE_MARGIN_PX / CROP_PX)
-    in_view = (points[..., :2] >= margin) & (points[..., :2] < column("picture_size", int)[:, None] - margin)
-    return {
-        "frame": column("frame", np.int32),
-        "time_s": column("time_s", np.float64),
-        "seen": column("seen", np.uint8),
-        "track": column("track", np.int32),
-        "faces": column("faces", np.int16),
-        "box": np.where(has_face[:, None], boxes, np.nan).astype(np.float32),
-        "landmarks": np.where(has_face[:, None, None], meshes[:, DLIB_68], np.nan).astype(np.float32),
-        "cover": column("cover", np.float32),
-        "skin": column("skin", np.float32),
-        "novelty": column("novelty", np.float32),
-        "crops": crops,
-        "points": in_crop.astype(np.float32),
-        "own_points": to_cutout(region_centres(meshes, settings.added_regions), boxes, CROP_PX).astype(np.float32),
-        "in_view": (in_view & (in_crop[..., :2] >= 0) & (in_crop[..., :2] <= CROP_PX - 1)).all(-1),
-    }
+
+def _state(chunk: Chunk, tracker: FaceTracker) -> str:
+    """`Chunk.state`: the tracker's memory, and the rows that the next chunk starts with."""
+    tail = {name: values[-max(chunk.lags) :] for name, values in chunk.rows.items()}
+    tracks = tail["track"]
+    tail["track"] = np.where(tracks < 0, -1, tracks.max() - tracks)  # each reading counts its tracks from its start
+    digest = hashlib.sha256(tracker.state())
+    for values in tail.values():
+        digest.update(values.tobytes())
+    return digest.hexdigest()
+
+
+class _Chunker:
+    """Crops a video's sightings, and cuts them into chunks. Those end at keyframes, by the video's clock."""
+
+    def __init__(self, source: Source, settings: Extraction, rate_hz: float, *, colours: bool) -> None:
+        self.source = source
+        self.settings = settings
+        self._rate_hz = rate_hz
+        self._colours = colours
+        self._ends = Beat(_KEYFRAMES_PER_CHUNK * Beat.every(KEYFRAME_STEP_S, rate_hz).rows, rate_hz)
+
+    def chunks(self, sightings: Iterable[_Slots]) -> Iterator[Chunk]:
+        """For each stretch of rows, a chunk of each slot that occurs in it."""
+        earlier: dict[int, Chunk] = {}
+        for stretch in self._stretches(sightings):
+            slots = sorted({slot for by_slot in stretch for slot in by_slot})
+            chunks = {slot: self._chunk(stretch, slot) for slot in slots}
+            if earlier:
+                chunks = {slot: chunk.after(earlier.get(slot, earlier[0])) for slot, chunk in chunks.items()}
+            yield from chunks.values()
+            earlier = chunks
+        if not earlier:
+            raise InputError(f"{self.source.path}: is damaged: none of its frames can be read")
+
+    def _stretches(self, sightings: Iterable[_Slots]) -> Iterator[list[dict[int, CroppedRow]]]:
+        """Each is given as soon as its last row is read, so the tracker is then no further than that row."""
+        new_aligner = partial(Aligner, self.settings.alignment, self.settings.pixelmatch, rate_hz=self._rate_hz)
+        aligners: defaultdict[int, Aligner] = defaultdict(new_aligner)
+        stretch = []
+        earlier: Row | None = None
+        for by_slot in sightings:
+            grey = earlier.grey if earlier else None
+            cropped = {
+                slot: crop_row(one, aligners[slot], grey, colours=self._colours) for slot, one in by_slot.items()
+            }
+            stretch.append(cropped)
+            row = by_slot[0].row
+            if earlier and self._ends.falls(earlier, row):
+                yield stretch
+                stretch = []
+            earlier = row
+        if stretch:
+            yield stretch
+
+    def _chunk(self, stretch: list[dict[int, CroppedRow]], slot: int) -> Chunk:
+        rows = [by_slot.get(slot, by_slot[0]) for by_slot in stretch]
+        arrays = as_arrays(rows, self.settings, colours=self._colours)
+        lags = self.settings.lags(self._rate_hz)
+        return Chunk(arrays, 0, lags, self._rate_hz, self.source.fps, self.source.frame_count, slot)

@@ -13,27 +13,32 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+import cv2
 import numpy as np
 from pydantic import TypeAdapter
 from safetensors.numpy import load, save
 
 from torchmes import errors
 from torchmes.extraction.chunk import Chunk
+from torchmes.extraction.crops import crop_chunks
 from torchmes.io.recording import Recording
 from torchmes.motion.settings import Extraction
 
+_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
 
-class _Job(NamedTuple):
-    """A recording on disk, and how to crop it."""
 
-    path: Path
-    fps: float | None
-    landmarks: Path | None
+class CropJob(NamedTuple):
+    """How to crop a recording: the other arguments of `crop_chunks`."""
+
     settings: Extraction
     weights: Path | None
+    threads: int
+    first_frame: int
+    colours: bool
 
 
-_JOB = TypeAdapter(_Job)
+_REQUEST = TypeAdapter(tuple[Path, float | None, Path | None, CropJob])
+"""A recording's path, rate and landmarks, and the job."""
 
 
 class CropWorker:
@@ -42,24 +47,15 @@ class CropWorker:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
 
-    def chunks(self, recording: Recording, settings: Extraction, weights: Path | None) -> Generator[Chunk, None, None]:
-        if self._process is None:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""},
-                start_new_session=True,  # Ctrl-C is the parent's to handle
-            )
-        process, answer = self._process, None
+    def chunks(self, recording: Recording, job: CropJob) -> Generator[Chunk, None, None]:
+        """What `crop_chunks` gives for a `recording` on disk and a `job`. Closing it early ends the process."""
+        process = self._process = self._process or _start()
         assert process.stdin and process.stdout
+        answer = None
         try:
-            job = _Job(recording.path, recording.fps, recording.landmarks, settings, weights)
-            _send(process.stdin, _JOB.dump_python(job))
+            _send(process.stdin, _REQUEST.dump_python((recording.path, recording.fps, recording.landmarks, job)))
             while "size" in (message := json.loads(process.stdout.readline())):
-                if len(payload := process.stdout.read(message["size"])) < message.pop("size"):
-                    raise EOFError
-                yield Chunk(load(payload), **message | {"lags": tuple(message["lags"])})
+                yield _read_chunk(process.stdout, **message)
             answer = message
         except (OSError, EOFError, json.JSONDecodeError):
             raise errors.TorchmesError(f"{recording.path}: its worker crashed (status {process.wait()})") from None
@@ -70,11 +66,22 @@ class CropWorker:
             raise getattr(errors, answer["error"], RuntimeError)(answer["message"])
 
     def close(self) -> None:
-        process, self._process = self._process, None
-        if process:
+        """End the process, if there is one."""
+        if process := self._process:
+            self._process = None
             process.kill()
-            with suppress(OSError), process:
+            with suppress(OSError), process:  # leaving it closes its pipes and waits for it
                 pass
+
+
+def _start() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | _ENVIRONMENT,
+        start_new_session=True,  # Ctrl-C is the parent's to handle
+    )
 
 
 def _send(pipe: IO[bytes], message: Any, payload: bytes = b"") -> None:
@@ -82,23 +89,29 @@ def _send(pipe: IO[bytes], message: Any, payload: bytes = b"") -> None:
     pipe.flush()
 
 
+def _send_chunk(pipe: IO[bytes], chunk: Chunk) -> None:
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    payload = save({name: np.ascontiguousarray(values) for name, values in chunk.rows.items()})
+    header = {name: value for name, value in vars(chunk).items() if name != "rows"}
+    _send(pipe, header | {"size": len(payload)}, payload)
+
+
+def _read_chunk(pipe: IO[bytes], *, size: int, lags: list[int], notes: list[str], **header: Any) -> Chunk:
+    payload = pipe.read(size)
+    if len(payload) < size:
+        raise EOFError
+    return Chunk(load(payload), lags=tuple(lags), notes=tuple(notes), **header)
+
+
 def _serve() -> None:
-    import cv2
-
-    from torchmes.extraction.crops import crop_chunks
-
     cv2.setNumThreads(1)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the answers
     for line in sys.stdin:
-        job = _JOB.validate_python(json.loads(line))
-        recording = Recording(job.path.stem, job.path, job.fps, job.landmarks)
+        path, fps, landmarks, job = _REQUEST.validate_python(json.loads(line))
         try:
-            for chunk in crop_chunks(recording, job.settings, weights=job.weights):
-                # safetensors writes an array's memory as it lies, whatever its strides.
-                payload = save({name: np.ascontiguousarray(values) for name, values in chunk.rows.items()})
-                header = {name: value for name, value in vars(chunk).items() if name != "rows"}
-                _send(answers, header | {"size": len(payload)}, payload)
+            for chunk in crop_chunks(Recording(path.stem, path, fps, landmarks), **job._asdict()):
+                _send_chunk(answers, chunk)
             _send(answers, {})
         except BrokenPipeError:
             os._exit(0)

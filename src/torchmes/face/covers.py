@@ -9,9 +9,6 @@ from functools import cache
 from importlib.resources import files
 
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor
 
 from torchmes.face.models import FaceMesh
 
@@ -26,19 +23,28 @@ SITES = {
 SITES_OF_HALVES = (slice(0, 2), slice(2, 5))
 SURE_LOGIT = 3.0
 """Log-odds of 20 to 1. Bare faces in the real test clips stay under 1, and a real hand reaches 8."""
-_SITE_POINTS = [list(points) for points in SITES.values()]
+_SITE_POINTS = np.array(list(SITES.values()))
 
 
-def site_features(points: Tensor, feature_maps: Sequence[Tensor]) -> Tensor:
-    """`(B, sites, C)`: the mean of each feature over each site's points.
+def site_features(points: np.ndarray, feature_maps: Sequence[np.ndarray]) -> np.ndarray:
+    """`(sites, C)`: the mean of each feature over each site's points.
 
     Args:
-        points: `(B, 468, 3)`, as `FaceMesh` gives them.
-        feature_maps: `(B, channels, side, side)` each, from the same call.
+        points: `(468, 3)`, as `FaceMesh` gives them.
+        feature_maps: `(side, side, channels)` each, from the same call.
     """
-    grid = (points[:, _SITE_POINTS, :2] + 0.5) * (2 / FaceMesh.SIZE) - 1
-    sampled = [F.grid_sample(one, grid, padding_mode="border", align_corners=False) for one in feature_maps]
-    return torch.cat(sampled, dim=1).mean(-1).mT
+    shares = (points[_SITE_POINTS, :2] + 0.5) / FaceMesh.SIZE
+    return np.concatenate([_site_means(one, shares) for one in feature_maps], axis=1)
+
+
+def _site_means(feature_map: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """`(sites, channels)` of one map, read between its cells at `(sites, points, 2)` shares of its side."""
+    side, _, channels = feature_map.shape
+    places = np.minimum(np.maximum(shares * side - 0.5, 0), side - 1)
+    nearness = np.maximum(1 - np.abs(places[..., None] - np.arange(side)), 0).astype(np.float32)
+    across, down = nearness[:, :, 0], nearness[:, :, 1]  # (sites, points, side)
+    cell_weights = down.swapaxes(1, 2) @ across / shares.shape[1]
+    return cell_weights.reshape(len(shares), -1) @ feature_map.reshape(-1, channels)
 
 
 @cache

@@ -1,54 +1,66 @@
-"""BlazeFace and Face Mesh as batched torch modules."""
+"""Google's face detector (BlazeFace) and Face Mesh. Each takes one square cut-out at a time."""
 
 from pathlib import Path
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
 from torchmes.face import weights
 from torchmes.face.tflite_graph import TFLiteGraph
 
 
-class BlazeFace(nn.Module):
-    """The short-range face detector."""
+class BlazeFace:
+    """The short-range face detector.
+
+    Args:
+        folder: Holds the model's file, in place of the cache.
+    """
 
     SIZE = 128
-    anchors: Tensor
+    _ANCHOR_GRIDS = ((16, 2), (8, 6))  # cells a side, and anchors in each cell
 
     def __init__(self, folder: Path | None = None) -> None:
-        super().__init__()
-        self.graph = TFLiteGraph(weights.model_file(weights.DETECTOR, folder))
-        layers = []
-        for cells, per_cell in ((16, 2), (8, 6)):
-            centres = (torch.arange(cells) + 0.5) * self.SIZE / cells - 0.5
-            layers.append(torch.cartesian_prod(centres, centres).flip(1).repeat_interleave(per_cell, dim=0))
-        self.register_buffer("anchors", torch.cat(layers))
+        self._graph = TFLiteGraph(weights.model_file(weights.DETECTOR, folder))
+        grids = []
+        for cells, per_cell in self._ANCHOR_GRIDS:
+            along_side = (np.arange(cells) + 0.5) * self.SIZE / cells - 0.5
+            centres = np.stack(np.meshgrid(along_side, along_side), axis=-1).reshape(-1, 2)
+            grids.append(centres.repeat(per_cell, axis=0))
+        self._anchors = np.concatenate(grids)
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """`(B, 3, 128, 128)` RGB from 0 to 255 to boxes `(B, 896, 4)`, as in `face.boxes`, and scores `(B, 896)`."""
-        raw, logits = self.graph(images / 127.5 - 1)
-        between_eyes = raw[..., 6:8] - raw[..., 4:6]
-        angle = torch.atan2(between_eyes[..., 1:], between_eyes[..., :1])
-        side = raw[..., 2:4].amax(-1, keepdim=True)
-        return torch.cat((raw[..., :2] + self.anchors, side, angle), dim=-1), logits[..., 0].sigmoid()
+    def __call__(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Boxes `(896, 4)` in the image's pixels, as in `face.boxes`, and the log-odds `(896,)` that each is a face.
+
+        Args:
+            image: `(128, 128, 3)` uint8 RGB.
+        """
+        raw, logits = self._graph(image / np.float32(127.5) - 1)
+        centres = raw[:, :2] + self._anchors
+        sides = np.maximum(raw[:, 2], raw[:, 3])
+        between_eyes = raw[:, 6:8] - raw[:, 4:6]
+        angles = np.arctan2(between_eyes[:, 1], between_eyes[:, 0])
+        return np.column_stack((centres, sides, angles)), logits[:, 0]
 
 
-class FaceMesh(nn.Module):
-    """468 points in 3D, from an upright cut-out of 1.5 times the face's box."""
+class FaceMesh:
+    """468 points in 3D, from an upright cut-out of `MARGIN` times the face's box.
+
+    Args:
+        folder: Holds the model's file, in place of the cache.
+    """
 
     SIZE = 192
     MARGIN = 1.5
-    _FEATURE_LAYERS = (37, 51, 64)  # the last activations at 24, 12 and 6 cells a side
+    _FEATURE_TENSORS = (83, 113, 141)  # the last activations at 24, 12 and 6 cells a side
+    _PIXEL_CENTRE = (0.5, 0.5, 0)  # the model counts from a pixel's corner
 
     def __init__(self, folder: Path | None = None) -> None:
-        super().__init__()
-        self.graph = TFLiteGraph(weights.model_file(weights.MESH, folder), self._FEATURE_LAYERS)
+        self._graph = TFLiteGraph(weights.model_file(weights.MESH, folder), self._FEATURE_TENSORS)
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """Points `(B, 468, 3)` in pixels, the logit of a face `(B,)`, and inner feature maps `(B, C, side, side)`.
+    def __call__(self, image: np.ndarray) -> tuple[np.ndarray, float, list[np.ndarray]]:
+        """Points `(468, 3)` in the image's pixels, the log-odds of a face, and inner feature maps `(side, side, C)`.
 
         Args:
-            images: `(B, 3, 192, 192)` RGB from 0 to 255.
+            image: `(192, 192, 3)` uint8 RGB.
         """
-        points, presence, *feature_maps = self.graph(images / 255)
-        return points.reshape(-1, 468, 3) - points.new_tensor((0.5, 0.5, 0)), presence.flatten(), feature_maps
+        points, presence, *feature_maps = self._graph(image * np.float32(1 / 255))
+        return points.reshape(-1, 3) - self._PIXEL_CENTRE, presence.item(), feature_maps

@@ -1,5 +1,6 @@
 """Where things are on the face mesh. Left and right are the person's own; their right is the picture's left."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -8,7 +9,9 @@ from importlib.resources import files
 import numpy as np
 
 CROP_PX = 128
+"""The side of the aligned crop in which flow is measured."""
 CROP_PD = 2.3
+"""How much of the face that crop spans: from above the brows to the chin."""
 PX_PER_PD = CROP_PX / CROP_PD
 """PD is the pupil distance."""
 PATCH_PD = 0.17
@@ -97,31 +100,46 @@ def _region_means(regions: tuple[Region, ...]) -> np.ndarray:
     return np.reshape(means, (len(regions), MESH_POINTS))
 
 
+# Where the steady points may lie, in pupil distances on the template. All were chosen by eye.
+_CLEAR_OF_REGIONS_PD = 0.16
+_EYE_RADII_PD = (0.33, 0.3)
+_MOUTH_TOP_PD, _MOUTH_SIDE_PD = 0.8, 0.7
+_OUTLINE_TOP_PD, _OUTLINE_BOTTOM_PD, _OUTLINE_SIDE_PD = -0.62, 1.1, 0.92
+_STEADY_SPACING_PD = 0.085
+
+
 def _steady_points() -> np.ndarray:
     """Points that follow the head, mostly: inside the outline, off the regions, above the mouth and evenly spread."""
     x, y, _ = TEMPLATE.T
-    centres = np.delete(region_centres(TEMPLATE), [NOSE_TIP, NOSE_TIP + 1, NOSE_TIP + 2], axis=0)
-    clear = np.linalg.norm(TEMPLATE[:, None, :2] - centres[:, :2], axis=-1).min(1) > 0.16
-    off_eyes = np.hypot((np.abs(x) - 0.5) / 0.33, y / 0.3) > 1
-    off_mouth = (y < 0.8) | (np.abs(x) > 0.7)
-    usable = np.flatnonzero(clear & off_eyes & off_mouth & (x >= 0) & (x < 0.92) & (y > -0.62) & (y < 1.1))
+    centres = region_centres(TEMPLATE)[PAPER_REGIONS, :2]
+    to_nearest_region = np.linalg.norm(TEMPLATE[:, None, :2] - centres, axis=-1).min(1)
+    off_regions = to_nearest_region > _CLEAR_OF_REGIONS_PD
+    off_eyes = np.hypot((np.abs(x) - 0.5) / _EYE_RADII_PD[0], y / _EYE_RADII_PD[1]) > 1
+    off_mouth = (y < _MOUTH_TOP_PD) | (np.abs(x) > _MOUTH_SIDE_PD)
+    in_one_half = (x >= 0) & (x < _OUTLINE_SIDE_PD) & (y > _OUTLINE_TOP_PD) & (y < _OUTLINE_BOTTOM_PD)
+    usable = np.flatnonzero(off_regions & off_eyes & off_mouth & in_one_half)
+
     spread: list[int] = []
     for point in usable[np.argsort(x[usable], kind="stable")]:
-        if (np.linalg.norm(TEMPLATE[spread] - TEMPLATE[point], axis=-1) > 0.085).all():
+        distances = np.linalg.norm(TEMPLATE[spread] - TEMPLATE[point], axis=-1)
+        if (distances > _STEADY_SPACING_PD).all():
             spread.append(point)
-    mirrored = np.linalg.norm(TEMPLATE[spread, None] * (-1, 1, 1) - TEMPLATE, axis=-1).argmin(1)
-    return np.union1d(spread, mirrored)
+    mirror_images = TEMPLATE[spread, None] * (-1, 1, 1)
+    in_other_half = np.linalg.norm(mirror_images - TEMPLATE, axis=-1).argmin(1)
+    return np.union1d(spread, in_other_half)
 
 
 STEADY_POINTS = _steady_points()
+"""The mesh points that place the crop, and at which the head's motion is measured."""
+# Least squares: from a face's steady points to the template's x axis, its y axis and the crop's centre on that face.
 _STEADY_FIT = np.linalg.pinv(np.c_[TEMPLATE[STEADY_POINTS, :2] - CROP_CENTRE_PD, np.ones(len(STEADY_POINTS))])
 
 
 def crop_box(mesh: np.ndarray) -> np.ndarray:
     """The upright crop of a `(468, 3)` mesh, as in `face.boxes`. Its size holds as the head turns."""
-    across, down, centre = _STEADY_FIT @ mesh[STEADY_POINTS]
-    pupil_distance = (np.linalg.norm(across) + np.linalg.norm(down)) / 2
-    return np.array([*centre[:2], CROP_PD * pupil_distance, np.arctan2(across[1], across[0])])
+    across, down, centre = (_STEADY_FIT @ mesh[STEADY_POINTS]).tolist()
+    pupil_distance = (math.hypot(*across) + math.hypot(*down)) / 2
+    return np.array([*centre[:2], CROP_PD * pupil_distance, math.atan2(across[1], across[0])])
 
 
 def _spline_basis(points: np.ndarray) -> np.ndarray:
@@ -131,6 +149,7 @@ def _spline_basis(points: np.ndarray) -> np.ndarray:
 
 @cache
 def _spline() -> np.ndarray:
+    """`(468, 68)`: each mesh point as a mix of dlib's points, by a spline that is fitted on the template."""
     basis = _spline_basis(TEMPLATE[DLIB_68, :2])
     system = np.r_[basis, np.c_[basis[:, 68:].T, np.zeros((3, 3))]]
     system[:68, :68] -= 1e-3 * np.eye(68)  # closed lips put points on top of each other

@@ -1,109 +1,126 @@
-"""The few TFLite operations of the face models, run as a batched torch module."""
+"""Reading the face models' TFLite files into `face.layers`. Only the few operations that they use are known."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tflite
-import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
 
-_DTYPES = {
-    tflite.TensorType.FLOAT32: np.float32,
-    tflite.TensorType.FLOAT16: np.float16,
-    tflite.TensorType.INT32: np.int32,
-}
+from torchmes.face.layers import Convolution, Depthwise, max_pool
+from torchmes.face.vectors import LANES
+
+_DTYPES = {tflite.TensorType.FLOAT32: np.float32, tflite.TensorType.FLOAT16: np.float16}
 
 
-class _Function(nn.Module):
-    def __init__(self, function: Callable[..., Tensor]) -> None:
-        super().__init__()
-        self.forward = function
+@dataclass(frozen=True)
+class _Step:
+    layer: Callable[..., np.ndarray]
+    inputs: list[int]
+    """The file's numbers for the tensors that the layer takes."""
 
 
-class TFLiteGraph(nn.Module):
-    """Takes `(B, 3, H, W)`, and returns the file's outputs with B in place of their leading 1.
+class TFLiteGraph:
+    """A model file, ready to run.
 
-    `taps` are the places, among `layers`, of inner layers whose outputs are returned after those.
+    Args:
+        path: The file.
+        taps: The file's numbers for inner tensors, which are then returned after its outputs.
     """
 
     def __init__(self, path: Path, taps: Sequence[int] = ()) -> None:
-        super().__init__()
-        model = tflite.Model.GetRootAs(path.read_bytes())
-        graph = model.Subgraphs(0)
-        self.layers = nn.ModuleList()
-        self._wiring: list[tuple[list[int], int]] = []
-        self._input, self._outputs = graph.Inputs(0), graph.OutputsAsNumpy().tolist()
-        aliases: dict[int, int] = {}
-        for operator in map(graph.Operators, range(graph.OperatorsLength())):
-            name = tflite.opcode2name(model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode())
-            inputs, output = [aliases.get(i, i) for i in operator.InputsAsNumpy().tolist()], operator.Outputs(0)
-            if name == "DEQUANTIZE":
-                aliases[output] = inputs[0]
-                continue
-            values = {i: _constant(model, graph.Tensors(i)) for i in inputs}
-            shapes = [graph.Tensors(i).ShapeAsNumpy().tolist() for i in (inputs[0], output)]
-            self.layers.append(_layer(name, [value for value in values.values() if value is not None], *shapes))
-            self._wiring.append(([i for i in inputs if values[i] is None], output))
-        self._outputs += [self._wiring[place][1] for place in taps]
-        self._last_use = {i: step for step, (inputs, _) in enumerate(self._wiring) for i in inputs}
-        self._last_use |= dict.fromkeys(self._outputs, len(self._wiring))
-        self.requires_grad_(False).eval().to(memory_format=torch.channels_last)
+        self._model = tflite.Model.GetRootAs(path.read_bytes())
+        self._graph = self._model.Subgraphs(0)
+        self._input = self._graph.Inputs(0)
+        self._input_shape = tuple(self._shape(self._input))
+        self._steps: dict[int, _Step] = {}  # by the tensor that each makes, in the order in which they run
+        self._same_as: dict[int, int] = {}
+        for place in range(self._graph.OperatorsLength()):
+            self._read(self._graph.Operators(place))
 
-    def forward(self, images: Tensor) -> list[Tensor]:
-        values = {self._input: images.contiguous(memory_format=torch.channels_last)}
-        for step, (layer, (inputs, output)) in enumerate(zip(self.layers, self._wiring, strict=True)):
-            values[output] = layer.forward(*(values.pop(i) if self._last_use[i] == step else values[i] for i in inputs))
-        return [values[i] for i in self._outputs]
+        outputs = [*self._graph.OutputsAsNumpy().tolist(), *taps]
+        self._output_channels = {tensor: self._shape(tensor)[-1] for tensor in outputs}
+        self._last_reader = {tensor: made for made, step in self._steps.items() for tensor in step.inputs}
+
+    def __call__(self, image: np.ndarray) -> list[np.ndarray]:
+        """The model's outputs for one `(side, side, 3)` image, without their leading axis of 1."""
+        if image.shape != self._input_shape:
+            raise ValueError(f"expected an image of shape {self._input_shape}, got {image.shape}")
+        values = {self._input: np.ascontiguousarray(image, np.float32)}
+        for made, step in self._steps.items():
+            values[made] = step.layer(*[values[tensor] for tensor in step.inputs])
+            for tensor in step.inputs:
+                if self._last_reader[tensor] == made and tensor not in self._output_channels:
+                    del values[tensor]  # its memory is used again while it is still in the cache
+        return [values[tensor][..., :channels] for tensor, channels in self._output_channels.items()]
+
+    def _read(self, operator: Any) -> None:
+        """Add a step for one operation, or fold it into the convolution before it."""
+        name = tflite.opcode2name(self._model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode())
+        inputs = [self._same_as.get(tensor, tensor) for tensor in operator.InputsAsNumpy().tolist()]
+        first, made = inputs[0], operator.Outputs(0)
+        match name:
+            case "DEQUANTIZE" | "PAD":  # a shortcut needs no padding, as its missing channels count as zeros
+                self._same_as[made] = first
+            case "CONV_2D":
+                self._steps[made] = _Step(self._convolution(*inputs, made=made), [first])
+            case "DEPTHWISE_CONV_2D":
+                weights, bias = (_filled_up(self._constant(tensor)) for tensor in inputs[1:])
+                self._steps[made] = _Step(Depthwise(weights[0], bias, self._stride(first, made)), [first])
+            case "MAX_POOL_2D":
+                self._steps[made] = _Step(max_pool, [first])
+            case "ADD":
+                convolved = self._steps.pop(inputs[1])
+                self._steps[made] = _Step(convolved.layer, [*convolved.inputs, first])
+            case "RELU" | "PRELU":
+                convolved = self._steps.pop(first)
+                assert isinstance(convolved.layer, Convolution)
+                slopes = self._constant(inputs[1]).ravel() if name == "PRELU" else np.zeros(self._shape(made)[-1])
+                self._steps[made] = _Step(replace(convolved.layer, slopes=_filled_up(slopes)), convolved.inputs)
+            case "RESHAPE":
+                self._steps[made] = _Step(partial(_reshaped, self._shape(first)[-1], self._shape(made)), [first])
+            case "CONCATENATION":
+                self._steps[made] = _Step(lambda *parts: np.concatenate(parts), inputs)
+            case _:
+                raise NotImplementedError(f"TFLite operation {name}")
+
+    def _convolution(self, image: int, weights: int, bias: int, *, made: int) -> Convolution:
+        by_input = self._constant(weights)  # (output channels, kernel side, kernel side, input channels)
+        if image != self._input:
+            by_input = _filled_up(by_input)
+        by_output = _filled_up(np.moveaxis(by_input, 0, -1))
+        by_vector = np.stack(np.split(by_output, by_output.shape[-1] // LANES, axis=-1))
+
+        stride = self._stride(image, made)
+        covered_side = (self._shape(made)[0] - 1) * stride + len(by_output)
+        padding = covered_side - self._shape(image)[0]
+        before = padding // 2  # TFLite puts an odd row of padding last
+        offsets = _filled_up(self._constant(bias))
+        packed = np.ascontiguousarray(by_vector)
+        return Convolution(packed, offsets, np.ones_like(offsets), stride, (before, padding - before))
+
+    def _stride(self, image: int, made: int) -> int:
+        return self._shape(image)[0] // self._shape(made)[0]
+
+    def _shape(self, tensor: int) -> list[int]:
+        """Without the leading axis of 1."""
+        return self._graph.Tensors(tensor).ShapeAsNumpy().tolist()[1:]
+
+    def _constant(self, tensor: int) -> np.ndarray:
+        described = self._graph.Tensors(tensor)
+        raw = self._model.Buffers(described.Buffer()).DataAsNumpy()
+        return raw.view(_DTYPES[described.Type()]).reshape(described.ShapeAsNumpy())
 
 
-def _constant(model: Any, tensor: Any) -> Tensor | None:
-    data = model.Buffers(tensor.Buffer())
-    if not data.DataLength():
-        return None
-    values = data.DataAsNumpy().view(_DTYPES[tensor.Type()]).reshape(tensor.ShapeAsNumpy())
-    return torch.from_numpy(values.astype(np.float32))
+def _filled_up(values: np.ndarray) -> np.ndarray:
+    """As contiguous float32, with zeros added along the last axis up to a whole number of vectors."""
+    channels = values.shape[-1]
+    filled = np.zeros((*values.shape[:-1], channels + -channels % LANES), np.float32)
+    filled[..., :channels] = values
+    return filled
 
 
-def _layer(name: str, constants: list[Tensor], in_shape: list[int], out_shape: list[int]) -> nn.Module:
-    """Shapes are the file's, with channels last. Neither model fuses an activation into another operation."""
-    match name:
-        case "CONV_2D":
-            return _convolution(constants[0].permute(0, 3, 1, 2), constants[1], in_shape, out_shape)
-        case "DEPTHWISE_CONV_2D":
-            return _convolution(constants[0].permute(3, 0, 1, 2), constants[1], in_shape, out_shape)
-        case "PRELU":
-            activation = nn.PReLU(in_shape[-1])
-            activation.weight.data = constants[0].flatten()
-            return activation
-        case "RELU":
-            return nn.ReLU()
-        case "MAX_POOL_2D":
-            return nn.MaxPool2d(2)
-        case "ADD":
-            return _Function(torch.add)
-        case "PAD":
-            return _Function(
-                lambda x: F.pad(x.permute(0, 2, 3, 1), (0, out_shape[3] - in_shape[3])).permute(0, 3, 1, 2)
-            )
-        case "RESHAPE":
-            return _Function(lambda x: x.permute(0, 2, 3, 1).reshape(len(x), *out_shape[1:]))
-        case "CONCATENATION":
-            return _Function(lambda *parts: torch.cat(parts, dim=1))
-    raise NotImplementedError(f"TFLite operation {name}")
-
-
-def _convolution(weight: Tensor, bias: Tensor, in_shape: list[int], out_shape: list[int]) -> nn.Module:
-    kernel, side, out_side = weight.shape[-1], in_shape[1], out_shape[1]
-    stride = side // out_side
-    padding = max((out_side - 1) * stride + kernel - side, 0)
-    before = 0 if padding % 2 else padding // 2
-    groups = in_shape[3] // weight.shape[1]
-    convolution = nn.Conv2d(in_shape[3], len(weight), kernel, stride, before, groups=groups, device="meta")
-    convolution.weight, convolution.bias = nn.Parameter(weight.contiguous()), nn.Parameter(bias)
-    if padding % 2 == 0:
-        return convolution
-    # TFLite puts the odd row and column of padding last, which a torch convolution cannot.
-    return nn.Sequential(nn.ZeroPad2d((padding // 2, padding - padding // 2) * 2), convolution)
+def _reshaped(channels: int, shape: list[int], image: np.ndarray) -> np.ndarray:
+    return image[..., :channels].reshape(shape)

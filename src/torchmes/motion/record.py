@@ -1,15 +1,18 @@
 """`Motion`: all that needs pixels. Spotters are functions of it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
-from typing import Self
-
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from torchmes.face.regions import HALVES, LID_NAMES, REGIONS
 from torchmes.motion.settings import Extraction
+
+if TYPE_CHECKING:  # worker processes use this module, and do without torch
+    import torch
+    from torch import Tensor
 
 THUMBNAIL_PX = 16
 
@@ -20,6 +23,14 @@ class Seen(IntEnum):
     FACE = 0
     NO_FACE = 1
     NO_PICTURE = 2
+
+
+class FirstSight(NamedTuple):
+    """A time in seconds, and the middle of a face in the source's pixels."""
+
+    time_s: float
+    x: float
+    y: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,6 +96,10 @@ class Motion:
     # Files of format 1 lack the fields from here on, so whatever reads one must also work without it.
     person: int | None = None
     """Which of the video's people this is, from 1, when all faces are followed. None when only one face is."""
+    person_count: int | None = None
+    """How many people the video has. None where `person` is."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how it was made, such as which face of a landmark file was taken."""
     lids: Tensor | None = None
     """`(T, L, 4, 2)`: like `local`, for each of `face.regions.LID_NAMES`."""
     cover: Tensor | None = None
@@ -141,10 +156,18 @@ class Motion:
     def __repr__(self) -> str:
         return f"Motion({self.video!r}, {len(self)} rows at {self.rate_hz:.4g} Hz, lags {self.lags})"
 
+    def first_sight(self) -> FirstSight:
+        """When and where the face is first seen."""
+        row = int((self.seen == Seen.FACE).nonzero()[0])
+        x, y = self.box[row, :2].tolist()
+        return FirstSight(float(self.time_s[row]), x, y)
+
     def tensors(self) -> dict[str, Tensor]:
         """The fields that are tensors, by name."""
-        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+        names = self.row_shapes(len(self.lags))
+        return {name: value for name, value in vars(self).items() if name in names and value is not None}
 
     def to(self, device: torch.device | str) -> Self:
         """With all its tensors on `device`."""
-        return replace(self, **{name: tensor.to(device) for name, tensor in self.tensors().items()})  # type: ignore[arg-type]
+        moved = {name: tensor.to(device) for name, tensor in self.tensors().items()}
+        return replace(self, **moved)  # type: ignore[arg-type]

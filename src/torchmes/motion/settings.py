@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
@@ -14,8 +14,18 @@ from torchmes.face.settings import Alignment, Pixelmatch
 OWN_FLOW = "own"
 """The name under which a user's flow function is recorded."""
 FlowName = Literal["tvl1", "tvl1-reference", "raft", "opencv", "own"]
+ALL_FACES: Final = "all"
+"""As `Extraction.face`, it gives each person a `Motion` of their own."""
 MAX_OWN_REGIONS = 128
-_Lag = Annotated[float, Field(gt=0, le=2)]
+_LONGEST_LAG_S = 2  # flow between frames that lie further apart is seldom right
+_Lag = Annotated[float, Field(gt=0, le=_LONGEST_LAG_S)]
+
+
+def _face_from(given: Any) -> Any:
+    is_number = str(given).isdecimal() and int(given) >= 1
+    if not is_number and given != ALL_FACES:
+        raise ValueError(f"expected a number from 1, or {ALL_FACES}")
+    return given
 
 
 def _regions_from(given: Any) -> Any:
@@ -38,6 +48,7 @@ def _regions_by_name(regions: tuple[Region, ...]) -> dict[str, list[int]]:
     return {region.name: list(region.points) for region in regions}
 
 
+_Face = Annotated[int | Literal["all"], BeforeValidator(_face_from)]
 # A tuple, as settings are hashed; but users write, and files hold, a mapping.
 _Regions = Annotated[tuple[Region, ...], BeforeValidator(_regions_from), PlainSerializer(_regions_by_name)]
 
@@ -49,8 +60,9 @@ class Extraction:
     alignment: Alignment = "landmarks"
     """What places each frame's crop: the face mesh, the paper's pixelmatch, or nothing."""
     pixelmatch: Pixelmatch = Pixelmatch()
-    face: Annotated[int, Field(ge=1)] | None = None
-    """Follow the n-th face from the picture's left. Without it, the largest."""
+    """The settings of that alignment."""
+    face: _Face | None = None
+    """Follow the n-th face from the picture's left, or `all` faces. Without it, the largest."""
     analysis_hz: Annotated[float, Field(ge=12)] | None = 30
     """Faster video is analysed at about this rate. Without it, at every frame."""
     micro_lag_s: _Lag = 7 / 30
@@ -62,7 +74,9 @@ class Extraction:
     even_light: bool = True
     """Divide crops by their local brightness, against flicker."""
     flow: FlowName = "tvl1"
+    """The method of optical flow."""
     raft_weights: Path | None = None
+    """For `flow="raft"`: a file of weights, in place of torchvision's download."""
     regions: _Regions = ()
     """The user's own. One that has a name from `REGION_NAMES` moves that region; any other is measured as well."""
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,8 +24,9 @@ EXTRACTOR_REVISION = 2
 """Part of the key. `tests/motion/test_revision.py` fails whenever the code that makes `Motion` changes, and says when
 to raise this."""
 _HEADER = "torchmes.motion"
-_HEADER_FIELDS = ("video", "fps", "frame_count", "rate_hz", "lags", "person")
-_SAMPLE_BYTES, _SAMPLES = 2**16, 16  # about a megabyte of a file, so that a corpus of terabytes is keyed in seconds
+_HEADER_FIELDS = ("video", "fps", "frame_count", "rate_hz", "lags", "person", "person_count", "notes")
+_SAMPLE_BYTES = 2**16
+_SAMPLES = 16  # about a megabyte of a file, so that a corpus of terabytes is keyed in seconds
 _FACE_CROP_FILES = ("*.33b456b9c3f7ebd3.features", "*.c703ba942c0f2fa7.features")
 """The baselines of version 0.1.0 cached face crops under these names. A store holds no pictures, so they go."""
 _ABANDONED_AFTER_S = 24 * 3600  # no motion file takes this long to write
@@ -51,12 +53,30 @@ def load_motion(path: Path | str) -> Motion:
                 raise InputError(f"{path}: has motion format {version}; upgrade torchmes to read it")
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         header["lags"] = tuple(header["lags"])
+        header["notes"] = tuple(header.get("notes", ()))
         header["settings"] = validated(Extraction, header["settings"], origin="its settings")
         return Motion(**header, **tensors, file=Path(path).absolute())
     except InputError:
         raise
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: is not a whole motion file ({error})") from error
+
+
+def save_people(motions: Sequence[Motion], path: Path) -> None:
+    """Write the `motions` of one video's people: the first at `path`, and the others beside it."""
+    for number in range(len(motions), 0, -1):  # the first comes last, as it is the one that runs look for
+        save_motion(motions[number - 1], _persons_file(path, number))
+
+
+def load_people(path: Path) -> list[Motion]:
+    """What `save_people` wrote at `path`. If any file is missing, that is an `InputError`."""
+    first = load_motion(path)
+    others = range(2, (first.person_count or 1) + 1)
+    return [first, *(load_motion(_persons_file(path, number)) for number in others)]
+
+
+def _persons_file(path: Path, number: int) -> Path:
+    return path if number == 1 else path.with_stem(f"{path.stem}-{number}")
 
 
 def input_identity(path: Path | None) -> object:
@@ -82,7 +102,9 @@ def input_identity(path: Path | None) -> object:
 
 
 def _sampled(path: Path, samples: int) -> str:
-    digest, last_start = hashlib.sha256(), max(path.stat().st_size - _SAMPLE_BYTES, 0)
+    """A digest of evenly spread parts of a file, from its start to its end."""
+    digest = hashlib.sha256()
+    last_start = max(path.stat().st_size - _SAMPLE_BYTES, 0)
     with path.open("rb") as file:
         for sample in range(samples + 1):
             file.seek(last_start * sample // samples)
