@@ -116,6 +116,15 @@ def test_a_released_review_tells_its_unreviewed_events_by_its_answers(tmp_path):
     assert counts(events, labels)[0] == (0, 2, 1)
 
 
+def test_one_persons_event_does_not_hit_anothers_label(tmp_path):
+    header = (*HEADER, "face")
+    events = saved(tmp_path / "events.csv", (*ACCEPTED, 2), (*OPEN, 2), (*UNOPENED, 1), header=header)
+    labels = saved(tmp_path / "labels.csv", (*ACCEPTED, 1), (*OPEN, 2), (*UNOPENED, 2), header=header)
+    assert counts(events, labels)[0] == (2, 1, 1)  # video b has labels of one face, whose number says nothing
+    saved(tmp_path / "unreviewed.csv", (*ACCEPTED, 2), header=header)
+    assert counts(events, labels)[0] == (2, 0, 1)
+
+
 def test_score_says_that_it_ignores_emotions(tmp_path):
     events = saved(tmp_path / "a.csv", (*ACCEPTED, "fear"), header=(*HEADER, "emotion"))
     labels = saved(tmp_path / "b.csv", (*ACCEPTED, "joy"), header=(*HEADER, "emotion"))

@@ -43,7 +43,7 @@ def test_a_document_reads_back_as_its_events(tmp_path_factory, fps, offset_s, sh
     path = tmp_path_factory.getbasetemp() / "back.eaf"
     write_elan(path, Events(table), frame_s=1 / fps, player_offset_s=offset_s)
     back = torchmes.read_labels(path)
-    columns = [*SPAN, "subject", "action_units"]
+    columns = [*SPAN, "subject", "action_units", "face"]
     assert sorted(back.table[columns].to_numpy().tolist()) == sorted(table[columns].to_numpy().tolist())
     assert torchmes.score(Events(table), back)["all"]["f1"] == 1
 

@@ -18,7 +18,7 @@ def no_intervals() -> pd.DataFrame:
 
 
 def read_unreviewed(labels: Path) -> pd.DataFrame:
-    """`video, kind, onset, offset` of the unanswered events, if the file `labels` is a review's; else no rows.
+    """`video, kind, onset, offset` and perhaps `face` of the unanswered events, if the file `labels` is a review's.
 
     A review lists them in `unreviewed.csv` beside its `labels.csv`. For one of version 0.1.0 they follow from its
     answers and the run's events.
@@ -38,7 +38,7 @@ def read_unreviewed(labels: Path) -> pd.DataFrame:
 
 
 def _read(path: Path) -> pd.DataFrame:
-    return intervals_of(read_table(path, required=REQUIRED_COLUMNS))[list(REQUIRED_COLUMNS)]
+    return intervals_of(read_table(path, required=REQUIRED_COLUMNS)).filter([*REQUIRED_COLUMNS, "face"])
 
 
 def _spans(answers: Path) -> pd.DataFrame:
@@ -56,7 +56,7 @@ def _spans(answers: Path) -> pd.DataFrame:
 
 def _answered(events: pd.DataFrame, spans: pd.DataFrame) -> list[int]:
     """The positions of the `events` that have an answer. One that is unchanged wins over one that only overlaps."""
-    is_unchanged = pd.MultiIndex.from_frame(events).isin(pd.MultiIndex.from_frame(spans))
+    is_unchanged = pd.MultiIndex.from_frame(events[list(REQUIRED_COLUMNS)]).isin(pd.MultiIndex.from_frame(spans))
     order = (~is_unchanged).argsort(kind="stable")
     matched = list(one_to_one(*hitting_pairs(events.iloc[order], spans)).values())
     return order[matched].tolist()

@@ -9,6 +9,8 @@ MIN_IOU = 0.5
 def hitting_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Each event and label of one video and kind whose IoU, with both ends counted, is at least `MIN_IOU`.
 
+    If both tables have a column `face`, and a video's labels are of several faces, the faces must be the same too.
+
     Args:
         events: With `video, kind, onset, offset`.
         labels: Likewise.
@@ -33,7 +35,17 @@ def hitting_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> tuple[np.ndarra
 
     shared = np.minimum(event_end[event], label_end[label]) - np.maximum(event_start[event], label_start[label]) + 1
     is_hit = shared >= MIN_IOU * (event_length[event] + label_length[label] - shared)
+    if "face" in events and "face" in labels:
+        is_hit &= ~_is_of_another_face(events, labels, event, label)
     return event[is_hit], label[is_hit]
+
+
+def _is_of_another_face(events: pd.DataFrame, labels: pd.DataFrame, event: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """`(P,)` bool for the pairs at the positions `event` and `label`. A blank face may be anyone's."""
+    event_face = events.face.to_numpy(float, na_value=np.nan)[event]
+    label_face = labels.face.to_numpy(float, na_value=np.nan)[label]
+    faces_in_video = labels.groupby("video").face.transform("nunique").to_numpy()[label]
+    return (np.abs(event_face - label_face) > 0) & (faces_in_video > 1)
 
 
 def _on_one_axis(events: pd.DataFrame, labels: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

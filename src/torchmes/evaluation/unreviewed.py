@@ -5,7 +5,7 @@ import pandas as pd
 
 from torchmes.evaluation.matching import hitting_pairs, one_to_one
 
-_COLUMNS = ["video", "kind", "onset", "offset"]
+_COLUMNS = ["video", "kind", "onset", "offset", "face"]
 
 
 def reviewed_only(events: pd.DataFrame, labels: pd.DataFrame, unreviewed: pd.DataFrame) -> pd.DataFrame:
@@ -18,7 +18,7 @@ def reviewed_only(events: pd.DataFrame, labels: pd.DataFrame, unreviewed: pd.Dat
     """
     if unreviewed.empty:
         return events
-    known = pd.concat([labels[_COLUMNS], unreviewed[_COLUMNS]])
+    known = pd.concat([table.filter(_COLUMNS) for table in (labels, unreviewed) if len(table)])
     event_places, known_places = hitting_pairs(events, known)
     # With the roles swapped, the labels get their events first, as they come first.
     partners = one_to_one(known_places, event_places)

@@ -19,7 +19,7 @@ ORIGIN_PROPERTY = "torchmes"
 """The header's property that holds an `Origin` as JSON. ELAN keeps it when it saves the document."""
 MAX_ELAN_BYTES = 2**26
 # Such as `micro`, `macro 2`, `Micro-expressions` or `micro of face 2`.
-_EVENT_TIER = re.compile(r"(micro|macro)(?:[ _-]?expressions?)?(?: of face \d+)?(?: \d+)?", re.IGNORECASE)
+_EVENT_TIER = re.compile(r"(micro|macro)(?:[ _-]?expressions?)?(?: of face (\d+))?(?: \d+)?", re.IGNORECASE)
 
 
 class Origin(NamedTuple):
@@ -47,7 +47,7 @@ def read_elan(path: Path) -> pd.DataFrame:
     """The annotations on the tiers `micro` and `macro` of the document at `path`, in order of time.
 
     Returns:
-        `video, kind, action_units, onset_s, offset_s`. If torchmes wrote the document there are also `onset` and
+        `video, kind, action_units, face, onset_s, offset_s`. If torchmes wrote the document there are also `onset` and
         `offset`, and `subject` if it was known.
     """
     try:
@@ -65,15 +65,15 @@ def read_elan(path: Path) -> pd.DataFrame:
 
 def _events(path: Path, document: ElementTree.Element) -> pd.DataFrame:
     tiers = _tiers(document)
-    kinds = {name: found[1].lower() for name in tiers if (found := _EVENT_TIER.fullmatch(name.strip()))}
-    if not kinds:
+    event_tiers = {name: found for name in tiers if (found := _EVENT_TIER.fullmatch(name.strip()))}
+    if not event_tiers:
         raise InputError(f"{path}: has no tier named micro or macro")
     rows = []
-    for name, kind in kinds.items():
+    for name, found in event_tiers.items():
+        kind, face = found[1].lower(), int(found[2] or 1)
         units = tiers.get(f"action units of {name}", [])
-        rows += [(kind, one.start_ms / 1000, one.end_ms / 1000, _text_over(one, units)) for one in tiers[name]]
-    rows.sort(key=lambda row: row[1:3])
-    events = pd.DataFrame(rows, columns=["kind", "onset_s", "offset_s", "action_units"])
+        rows += [(one.start_ms / 1000, one.end_ms / 1000, kind, face, _text_over(one, units)) for one in tiers[name]]
+    events = pd.DataFrame(sorted(rows), columns=["onset_s", "offset_s", "kind", "face", "action_units"])
 
     stored = document.findtext(f"HEADER/PROPERTY[@NAME='{ORIGIN_PROPERTY}']")
     if stored is None:

@@ -43,8 +43,9 @@ def intervals_of(table: Table) -> pd.DataFrame:
     """The checked rows of a `table` of labels or events.
 
     Returns:
-        `video` and `kind`, then those of `onset, offset, apex, action_units, subject, emotion, onset_s, offset_s,
-        apex_s` that the table has. It has frames, or seconds, or both.
+        `video` and `kind`, then those of `onset, offset, apex, action_units, subject, emotion, face, onset_s,
+        offset_s, apex_s` that the table has. It has frames, or seconds, or both. `face` is kept only if every row has
+        a number there.
     """
     intervals = pd.DataFrame({"video": table.names("video"), "kind": kinds_of(table.text("kind"))})
     table.refuse(intervals.video == "", "video", "is blank")
@@ -61,6 +62,8 @@ def intervals_of(table: Table) -> pd.DataFrame:
         intervals["subject"] = subjects_of(table, intervals.video)
     if table.find("emotion"):
         intervals["emotion"] = table.names("emotion").str.normalize("NFC")
+    if table.find("face") and table.text("face").str.fullmatch(r"\d{1,6}(\.0)?").all():
+        intervals["face"] = table.numbers("face").astype("int64")
     if only_seconds:
         intervals = intervals.assign(**_seconds(table))
     else:

@@ -12,9 +12,8 @@ from torchmes.io.finder import POINTS_SUFFIXES, visible_files
 from torchmes.io.folder import numbered
 from torchmes.io.frames import check_limits
 from torchmes.io.landmark_faces import rows_of_face
-from torchmes.io.landmark_tables import frame_numbers, point_columns, read_point_columns
+from torchmes.io.landmark_tables import frame_numbers, read_landmark_rows
 from torchmes.io.point_files import read_points
-from torchmes.io.tables import read_table
 
 MAX_COORDINATES = 50_000_000
 """Per sequence: over two hours of 68 points in 3D at 30 frames/s."""
@@ -129,16 +128,11 @@ def _read_array(path: Path) -> Landmarks:
 
 
 def _read_table(path: Path, depth: bool, face: int | None) -> Landmarks:
-    table = read_table(path, required=("frame", "x_0", "y_0"))
-    if table.cells.empty:
-        raise InputError(f"{path}: has a header, but no frames")
-    if not depth and "x_0" not in table.cells and "Z_0" in table.cells:
-        raise InputError(f"{path}: has OpenFace's 3D points, but not its 2D points x_0, y_0, ...")
-    columns = point_columns(table, depth=depth)
+    table, points, flat = read_landmark_rows(path, depth=depth)
     frame_of_row = frame_numbers(table, "frame").to_numpy()
     frames, rows = np.unique(frame_of_row, return_index=True)
-    check_shape(path, (len(frames), len(columns[0]), len(columns)))
-    points = _without_failures(read_point_columns(table, columns))
+    check_shape(path, (len(frames), *points.shape[1:]))
+    points = _without_failures(points)
 
     if len(frames) == len(frame_of_row):
         points, notes = points[rows], list(_one_face_notes(path, face))
@@ -146,8 +140,7 @@ def _read_table(path: Path, depth: bool, face: int | None) -> Landmarks:
         if table.find("input") and table.text("input").groupby(frame_of_row).nunique().max() > 1:
             raise InputError(f"{path}: has rows of several inputs under one frame; keep one recording's rows")
         # Faces are placed by their 2D points, so that their numbers do not depend on `depth`.
-        flat = _without_failures(read_point_columns(table, point_columns(table, depth=False)[:2]))
-        own_rows, notes = rows_of_face(table, frame_of_row, flat, face)
+        own_rows, notes = rows_of_face(table, frame_of_row, _without_failures(flat), face)
         own_points = np.full((len(frames), *points.shape[1:]), np.nan)
         own_points[frames.searchsorted(frame_of_row[own_rows])] = points[own_rows]
         points = own_points
