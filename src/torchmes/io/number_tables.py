@@ -7,7 +7,6 @@ units or a faulty cell, is read as text by `tables`, which knows what to skip an
 import csv
 import io
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -16,11 +15,10 @@ from typing import TextIO
 import numpy as np
 import pandas as pd
 
-from torchmes.errors import InputError
-from torchmes.io.tables import MAX_TABLE_BYTES, Lacking, Table, cells_under_header, find_header
+from torchmes.io.tables import MAX_TABLE_BYTES, Lacking, Table, cells_under_header, find_header, opened_table
 
 # Blocks start small and grow while they are regular: a call of the parser has a fixed cost, but text is slow and large.
-_LEAST_BLOCK_CHARACTERS, _MOST_BLOCK_CHARACTERS = 2**20, 2**24
+_LEAST_BLOCK_CHARACTERS, _MOST_BLOCK_CHARACTERS = 2**19, 2**23
 _BLOCK_GROWTH = 4
 ANY_SIZE = float(np.finfo(float).max)
 """The limit of a numeric column that has none."""
@@ -45,7 +43,7 @@ def read_number_parts(
         is_row: Tells a row of values from one that is to be skipped. It must accept any row with a number.
         max_bytes: A larger file is refused.
     """
-    with _opened(path, max_bytes) as file:
+    with opened_table(path, max_bytes) as file:
         lines_read, header, separator = find_header(path, file, lacking)
         cells_under_header(path, header, [])  # refuses a name that comes twice
         limits = {place: limit for place, name in enumerate(header) if name and (limit := limit_of(name))}
@@ -57,21 +55,6 @@ def read_number_parts(
             cells, line_count = parsed or parser.as_text(block, file, lines_read)
             lines_read += line_count
             yield Table(path, cells)
-
-
-@contextmanager
-def _opened(path: Path, max_bytes: int) -> Iterator[TextIO]:
-    try:
-        if path.stat().st_size > max_bytes:
-            raise InputError(f"{path}: is larger than the supported {max_bytes // 2**20} MiB; split it")
-        with path.open(encoding="utf-8-sig") as file:
-            yield file
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from error
-    except csv.Error as error:
-        raise InputError(f"{path}: is not a table ({error})") from error
 
 
 @dataclass(frozen=True)
@@ -103,12 +86,13 @@ class _Parser:
         if parsed is None or len(parsed) != line_count or not self._fits_header(parsed):
             return None
         numbers = parsed[list(self.limits)].to_numpy(float)
-        if (np.fmax.reduce(np.abs(numbers)) > list(self.limits.values())).any():
+        sizes = np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
+        if (sizes > list(self.limits.values())).any():
             return None
 
         lines = pd.RangeIndex(lines_before + 1, lines_before + 1 + line_count)
         text = {
-            name: list(map(str.strip, parsed[place].to_numpy()))
+            name: np.asarray(parsed[place], dtype=object)
             for place, name in enumerate(self.header)
             if name and place not in self.limits
         }
@@ -133,7 +117,7 @@ class _Parser:
                 sep=self.separator,
                 decimal="," if has_decimal_commas else ".",
                 header=None,
-                dtype={place: object for place in range(len(self.header)) if place not in self.limits},
+                converters={place: str.strip for place in range(len(self.header)) if place not in self.limits},
                 na_values=dict.fromkeys(self.limits, _BLANKS),  # type: ignore[arg-type]  # the stubs know only names
                 keep_default_na=False,
                 skipinitialspace=True,
