@@ -141,3 +141,18 @@ def test_a_name_finds_its_labels_stimuli_and_neutral_log(study, stem):
     events = pd.read_csv(out / "events.csv")
     assert set(events.video) == {ZOE} and events.emotion.tolist() == SHOWN.emotion.tolist()
     assert pd.read_csv(out / "scores.csv").f1[0] == 1
+
+
+def test_labels_in_seconds_follow_the_logs_clock_and_the_page_shows_no_folder(study):
+    rows = pd.read_csv(study / "logs/a.csv")
+    rows.drop(range(60, 105)).to_csv(study / "logs/a.csv", index=False)
+    found = pd.read_csv(study / "run/events.csv").query("video == 'a'")[["video", "kind", "onset_s", "offset_s"]]
+    found.loc[len(found)] = ["a", "micro", 23.0, 23.3]
+    found.to_csv(study / "labels.csv", index=False)
+    SHOWN.assign(video=["a"] * 5 + ["gone"]).to_csv(study / "shown.csv", index=False)
+    given = "--labels", study / "labels.csv", "--stimuli", study / "shown.csv", "--neutral", study / "logs/b.csv"
+    done = blendshapes("spot", study / "logs/a.csv", study / "lost.csv", *given, "--out", out := study / "out")
+    assert done.status == 3 and pd.read_csv(out / "scores.csv").loc[0, ["tp", "fp", "fn"]].tolist() == [6, 0, 1]
+    page = (out / "report.html").read_text()
+    assert "lost.csv" in page and "shown.csv" in page and study.parent.name not in page
+    assert page.count(">Weights of the channels that move most<") == 7

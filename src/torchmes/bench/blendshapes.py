@@ -1,14 +1,15 @@
-"""The blendshape method on generated logs and bases, beside SciPy where it is installed."""
+"""The blendshape method on generated logs and bases."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 from time import perf_counter
 from typing import TypeVar
 
 import numpy as np
 import torch
+from scipy.optimize import minimize
 
-from torchmes.blendshapes import spot
+from torchmes.bench.timing import Row
+from torchmes.blendshapes import CHANNELS, spot
 from torchmes.blendshapes.emotions import BASIC
 from torchmes.blendshapes.planted import plant, resting_log
 from torchmes.blendshapes.tuning import search
@@ -16,47 +17,53 @@ from torchmes.evaluation.scoring import score
 from torchmes.signal.bounded import bounded_minimum
 
 _NO_PEER = "no peer: the authors' code is not released"
-_FRAMES, _PEER_FRAMES = 5000, 50
+_HOUR_S, _PULSE_EVERY_S, _SUBJECTS = 3600, 3.0, 5
+_FRAMES, _PEER_FRAMES = 5000, 50  # SciPy solves one frame at a time, so it gets fewer
+_COORDINATES = 300  # of the generated mesh; only their products enter the solver
 Result = TypeVar("Result")
 
 
-def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
-    started = perf_counter()
-    return work(), perf_counter() - started
-
-
-def rows() -> list[tuple[str, str, str]]:
-    """What was measured, our figure, and the peer's. All on the CPU."""
-    log, labels = plant(resting_log(3600), np.arange(1, 3595, 3.0))
+def rows() -> list[Row]:
+    """Spotting, the grid search and translation, all on the CPU."""
+    random = np.random.default_rng(0)
+    log, labels = plant(resting_log(_HOUR_S), np.arange(1, _HOUR_S - 5, _PULSE_EVERY_S))
     spotted, spot_s = _timed(lambda: spot(log, device="cpu"))
-    found, random = score(spotted.events.table, labels)["all"], np.random.default_rng(0)
-    candidates = spotted.candidates[spotted.candidates.tunable]
-    candidates = candidates.assign(emotion=random.choice(BASIC, len(candidates)), subject=candidates.onset % 5)
+    counts = score(spotted.events.table, labels)["all"]
+
+    tunable = spotted.candidates[spotted.candidates.tunable]
+    candidates = tunable.assign(emotion=random.choice(BASIC, len(tunable)), subject=tunable.onset % _SUBJECTS)
     grid, search_s = _timed(lambda: search(candidates))
     return [
         ("blendshapes: spot an hour at 72 Hz", f"{spot_s:.2f} s", _NO_PEER),
-        ("blendshapes: planted pulses", f"{found['tp']} of {len(labels)} found, {found['fp']} false", _NO_PEER),
+        ("blendshapes: planted pulses", f"{counts['tp']} of {len(labels)} found, {counts['fp']} false", _NO_PEER),
         (f"blendshapes: {len(grid)} filters on {len(candidates)} candidates", f"{search_s:.2f} s", _NO_PEER),
         _translation(random),
     ]
 
 
-def _translation(random: np.random.Generator) -> tuple[str, str, str]:
-    basis = random.normal(size=(300, 70)) + random.normal(size=(300, 1))
-    gram = basis.T @ basis / 300 + 1e-3 * np.eye(70)
-    right = random.normal(0.1, 0.4, (_FRAMES, 70)) @ gram
-    ours, our_s = _timed(lambda: bounded_minimum(torch.from_numpy(gram), torch.from_numpy(right), 0, 1))
-    row = "blendshapes: FLAME to OVR", f"{_FRAMES / our_s:,.0f} frames/s"
-    if not find_spec("scipy"):
-        return *row, "skipped: SciPy is not installed"
-    from scipy.optimize import minimize
+def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
+    started = perf_counter()
+    result = work()
+    return result, perf_counter() - started
 
-    def solve(own: np.ndarray) -> np.ndarray:
-        def cost(x: np.ndarray) -> tuple[float, np.ndarray]:
+
+def _translation(random: np.random.Generator) -> Row:
+    size = len(CHANNELS)
+    # A part that all channels share makes them resemble each other, as real ones do.
+    basis = random.normal(size=(_COORDINATES, size)) + random.normal(size=(_COORDINATES, 1))
+    gram = basis.T @ basis / _COORDINATES + 1e-3 * np.eye(size)
+    right = random.normal(0.1, 0.4, (_FRAMES, size)) @ gram
+
+    def by_scipy(own: np.ndarray) -> np.ndarray:
+        def cost_and_gradient(x: np.ndarray) -> tuple[float, np.ndarray]:
             return x @ gram @ x / 2 - own @ x, gram @ x - own
 
-        return minimize(cost, np.zeros(70), jac=True, method="L-BFGS-B", bounds=[(0, 1)] * 70, tol=1e-14).x
+        return minimize(
+            cost_and_gradient, np.zeros(size), jac=True, method="L-BFGS-B", bounds=[(0, 1)] * size, tol=1e-14
+        ).x
 
-    theirs, their_s = _timed(lambda: np.array([solve(own) for own in right[:_PEER_FRAMES]]))
+    ours, our_s = _timed(lambda: bounded_minimum(torch.from_numpy(gram), torch.from_numpy(right), 0, 1))
+    theirs, their_s = _timed(lambda: np.array([by_scipy(own) for own in right[:_PEER_FRAMES]]))
     apart = np.abs(theirs - ours[:_PEER_FRAMES].numpy()).max()
-    return *row, f"SciPy's L-BFGS-B: {_PEER_FRAMES / their_s:,.0f} frames/s, at most {apart:.0e} apart"
+    peer = f"SciPy's L-BFGS-B: {_PEER_FRAMES / their_s:,.0f} frames/s, at most {apart:.0e} apart"
+    return "blendshapes: FLAME to OVR", f"{_FRAMES / our_s:,.0f} frames/s", peer

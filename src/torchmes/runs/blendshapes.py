@@ -1,6 +1,6 @@
 """`torchmes blendshapes spot`, without the printing."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from torchmes.errors import InputError
 from torchmes.events import Events
 from torchmes.io.files import file_name
 from torchmes.io.finder import TABLE_SUFFIXES, Kind, find_inputs, plain_text, visible_files
+from torchmes.io.frame_times import FrameTimes
 from torchmes.io.intervals import named_like
 from torchmes.io.output import OutputFolder
 from torchmes.io.recording import Recording
@@ -29,6 +30,7 @@ from torchmes.run_log import RunLog
 from torchmes.runs.results import CANDIDATES_FILE, EVENTS_FILE, Results
 
 COMMAND = "blendshapes spot"
+_METHOD = "Found in blendshape logs by TRM"
 _SAMPLE_EXPORTS = ("curves", "clips")  # each is a folder with a table per log
 
 
@@ -88,7 +90,7 @@ def spot_logs(
     results = Results.of(corpus, speech_sought=False)
     rest = _Rest(neutral)
     shown = _read_shown(stimuli, corpus, results.log) if stimuli else None
-    subjects = _subjects(corpus, shown)
+    results.subjects = subjects = _subjects(corpus, shown)
     with OutputFolder(out, COMMAND, log=results.log, inputs=[*corpus.files, stimuli, *rest.files]) as folder:
         exported = [_export_name(kind, video) for kind in _SAMPLE_EXPORTS if kind in exports for video in corpus.videos]
         folder.check_free(EVENTS_FILE, CANDIDATES_FILE, *exported)
@@ -107,10 +109,12 @@ def spot_logs(
             events.append(spotted.events)
             candidates.append(spotted.candidates)
             results.log.note(*rate_notes(log))
-            results.add_input(one.name, _facts(one, log, subjects))
+            results.add_input(one.name, _facts(one, log))
+            results.clocks[one.name] = FrameTimes(np.arange(log.frame_count), log.row_time_s, log.fps)
             _export(spotted, folder, exports)
             if page:
-                page.add(log_section(spotted, _labels_of(log, corpus), f"v{place}"))
+                labels = corpus.labels and corpus.labels.within({one.name: log.frame_count}, results.clocks)
+                page.add(log_section(spotted, labels, f"v{place}"))
         if not results.inputs:
             return results
 
@@ -121,7 +125,8 @@ def spot_logs(
         table.insert(1, "subject", [subjects.get(video, "") for video in table.video])
         write_table(folder / CANDIDATES_FILE, table)
         settings = {"rules": as_dict(rules), "neutral": neutral, "stimuli": stimuli}
-        results.write(folder, settings, method="Found in blendshape logs by TRM", report=page, exports=exports)
+        shown_settings = as_dict(rules) | {"neutral": neutral, "stimuli": stimuli}  # under the names that --set takes
+        results.write(folder, settings, method=_METHOD, report=page, exports=exports, shown_settings=shown_settings)
     return results
 
 
@@ -169,9 +174,9 @@ def _subjects(corpus: Corpus, shown: pd.DataFrame | None) -> dict[str, str]:
     return corpus.subjects | dict(zip(named.video, named.subject, strict=True))
 
 
-def _facts(recording: Recording, log: Blendshapes, subjects: Mapping[str, str]) -> dict[str, Any]:
+def _facts(recording: Recording, log: Blendshapes) -> dict[str, Any]:
     """For `run.json`, from which a review finds the log again, and a summary knows its length."""
-    facts = {
+    return {
         "path": recording.path.absolute(),
         "fps": log.fps,
         "frames": log.frame_count,
@@ -180,16 +185,6 @@ def _facts(recording: Recording, log: Blendshapes, subjects: Mapping[str, str]) 
         "rate_hz": log.rate_hz,
         "span_s": [0.0, float(log.row_time_s[-1] + 1 / log.fps)],
     }
-    if log.video in subjects:
-        facts["subject"] = subjects[log.video]
-    return facts
-
-
-def _labels_of(log: Blendshapes, corpus: Corpus) -> pd.DataFrame | None:
-    if corpus.labels is None:
-        return None
-    labels = corpus.labels.within({log.video: log.frame_count}).table
-    return labels[labels.video == log.video]
 
 
 def _export_name(kind: str, video: str) -> str:
