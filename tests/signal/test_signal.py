@@ -11,7 +11,8 @@ from scipy.sparse.csgraph import connected_components
 
 from torchmes.signal.banded import solve_banded
 from torchmes.signal.intervals import covered, heaviest_disjoint, overlap_groups, pairs_between, touches, unclaimed
-from torchmes.signal.ragged import Ragged, RunningMean
+from torchmes.signal.means import RunningMean
+from torchmes.signal.ragged import Ragged
 from torchmes.signal.savgol import savgol
 
 intervals = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 12), st.integers(1, 9)), max_size=9)

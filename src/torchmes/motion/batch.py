@@ -1,5 +1,7 @@
 """Many videos' `Motion`, laid end to end on one device."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -13,7 +15,9 @@ from torchmes.signal.intervals import touches
 from torchmes.signal.ragged import Ragged
 from torchmes.threads import torch_threads
 
-_BATCH_ROWS = {"cpu": 20_000, "cuda": 200_000}  # the CPU's batch stays in its cache
+# Each batch costs some thousand calls into torch whatever its size, and about 3 kB a row.
+_BATCH_ROWS = {"cpu": 64_000, "cuda": 200_000}
+_LEAST_ROWS_PER_CORE = 20_000  # below this, one more batch costs more than one more core gains
 _BATCH_VIDEOS = 256
 Result = TypeVar("Result")
 
@@ -37,21 +41,40 @@ class Batch:
         self.device = torch.device(device)
         self.lags = motions[0].lags
         self._excluded_s = excluded_s
-        if other := next((motion for motion in motions if motion.lags != self.lags), None):
-            raise ValueError(f"expected one set of lags in a batch, got {self.lags} and {other.lags}")
-        self.layout = Ragged.of([len(motion) for motion in motions], device)
+        for motion in motions:
+            if motion.lags != self.lags:
+                raise ValueError(f"expected one set of lags in a batch, got {self.lags} and {motion.lags}")
+        self.lengths = [len(motion) for motion in motions]
+        self.layout = Ragged.of(self.lengths, device)
+        self._fields: dict[str, Tensor] = {}
 
     def __len__(self) -> int:
         return self.layout.total
 
     def joined(self, pick: Callable[[Motion], Tensor]) -> Tensor:
+        """What `pick` takes from each video, end to end in a new tensor."""
         return torch.cat([pick(motion) for motion in self.motions]).to(self.device)
+
+    def field(self, name: str) -> Tensor:
+        """The tensor of this `name` in `Motion`, for all rows. It is kept and shared, so do not change it."""
+        if name not in self._fields:
+            self._fields[name] = self.joined(lambda motion: getattr(motion, name))
+        return self._fields[name]
+
+    def by_video(self, *per_row: Tensor) -> Iterator[tuple]:
+        """Each video's `Motion`, followed by its part of each of the `(T, ...)` tensors `per_row`, as a view."""
+        return zip(self.motions, *(values.split(self.lengths) for values in per_row), strict=True)
 
     @cached_property
     def rate_hz(self) -> Tensor:
-        """`(T,)`"""
+        """`(T,)`: rows per second."""
         rates = torch.tensor([motion.rate_hz for motion in self.motions], dtype=torch.float64, device=self.device)
-        return rates[self.layout.owner]
+        return self.layout.spread(rates)
+
+    @cached_property
+    def short_mismatch(self) -> Tensor:
+        """`(T, R)`: `Motion.mismatch` at the short lag."""
+        return self.joined(lambda motion: motion.mismatch[:, 0])
 
     @cached_property
     def excluded(self) -> Tensor:
@@ -78,18 +101,23 @@ class Batch:
     @cached_property
     def grain(self) -> Tensor:
         """`(videos, R)`: each region's usual mismatch, which is sensor noise: about 0.01, and 0.2 in the dark."""
-        return self.layout.median(self.joined(lambda motion: motion.mismatch[:, 0]), self.paired[:, 0])
+        return self.layout.median(self.short_mismatch, self.paired[:, 0])
 
 
-def batches(motions: Iterable[Motion], device: torch.device | str = "cpu") -> Iterator[Batch]:
-    """Group videos by their lags, into batches of bounded size."""
+def batches(motions: Iterable[Motion], device: torch.device | str = "cpu", rows: int | None = None) -> Iterator[Batch]:
+    """Group videos by their lags, into batches of bounded size.
+
+    Args:
+        motions: The videos. A video is never split.
+        device: Each batch's.
+        rows: A batch is full once it has so many. Without it, as many as suit the device.
+    """
+    rows = rows or _BATCH_ROWS[torch.device(device).type]
     waiting: dict[tuple[int, ...], list[Motion]] = {}
-    rows: dict[tuple[int, ...], int] = {}
     for motion in motions:
-        waiting.setdefault(motion.lags, []).append(motion)
-        rows[motion.lags] = rows.get(motion.lags, 0) + len(motion)
-        if rows[motion.lags] >= _BATCH_ROWS[torch.device(device).type] or len(waiting[motion.lags]) >= _BATCH_VIDEOS:
-            rows[motion.lags] = 0
+        group = waiting.setdefault(motion.lags, [])
+        group.append(motion)
+        if sum(map(len, group)) >= rows or len(group) >= _BATCH_VIDEOS:
             yield Batch(waiting.pop(motion.lags), device)
     yield from (Batch(group, device) for group in waiting.values())
 
@@ -97,7 +125,17 @@ def batches(motions: Iterable[Motion], device: torch.device | str = "cpu") -> It
 def map_batches(
     work: Callable[[Batch], Result], motions: Iterable[Motion], device: torch.device | str = "cpu"
 ) -> list[Result]:
-    """`work` on each batch. On the CPU each core takes whole batches, which is twice as fast as sharing one."""
-    waiting, workers = list(batches(motions, device)), torch.get_num_threads()
-    with torch_threads(1), ThreadPoolExecutor(workers if torch.device(device).type == "cpu" else 1) as pool:
-        return list(pool.map(work, (waiting.pop() for _ in range(len(waiting)))))[::-1]
+    """What `work` gives for each batch of `motions` on `device`.
+
+    On the CPU each core takes whole batches, which is twice as fast as sharing one.
+    """
+    motions, kind = list(motions), torch.device(device).type
+    workers = torch.get_num_threads() if kind == "cpu" else 1
+    total = sum(map(len, motions))
+    busy_workers = max(1, min(workers, total // _LEAST_ROWS_PER_CORE))
+    rounds = max(1, math.ceil(total / (busy_workers * _BATCH_ROWS[kind])))
+    # Batches of one size keep all workers busy until the end.
+    waiting = deque(batches(motions, device, math.ceil(total / (busy_workers * rounds))))
+    with torch_threads(1), ThreadPoolExecutor(workers) as pool:
+        # A batch leaves the queue, so that what it has joined is freed when its work is done.
+        return list(pool.map(work, (waiting.popleft() for _ in range(len(waiting)))))

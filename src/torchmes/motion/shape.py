@@ -7,6 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from torchmes.face.regions import DLIB_68, HALF_POINTS, POINT_NAMES, TEMPLATE, UPPER
+from torchmes.motion.batch import Batch
+from torchmes.signal.dispatch import use_kernel
 
 # In dlib's numbering: the temples, the nose from its bridge to its base, and the corners of the eyes.
 _RIGID_LANDMARKS = [0, 1, 15, 16, 27, 28, 29, 30, 33, 36, 39, 42, 45]
@@ -50,9 +52,16 @@ def _measure_of(name: str) -> Tensor:
     return _mean_of(_LANDMARKS_OF[name]) - _mean_of(_EYE_LINE if is_upper else _NOSE_BASE)
 
 
-_POINT_MEANS = torch.stack([_measure_of(name) for name in POINT_NAMES])
 _USUAL_FACE = torch.tensor(TEMPLATE[list(DLIB_68)], dtype=torch.float32)
 _USUAL_FACE -= _USUAL_FACE[_RIGID_LANDMARKS].mean(0)
+# The rows of this least-squares fit give the head's own x and y axes in the picture, times its size.
+_AXES = torch.zeros(2, len(DLIB_68))
+_AXES[:, _RIGID_LANDMARKS] = torch.linalg.pinv(_USUAL_FACE[_RIGID_LANDMARKS])[:2]
+_LIP_GAP = _mean_of((_INNER_LOWER_LIP,)) - _mean_of((_INNER_UPPER_LIP,))
+_POINTS = torch.stack([_measure_of(name) for name in POINT_NAMES])
+_USUAL_POINTS = _POINTS @ _USUAL_FACE[:, :2]
+_MEASURES = torch.cat((_AXES, _LIP_GAP[None], _POINTS))
+"""`(3 + P, 68)`: all that is read from the landmarks, each as weights that add up to zero."""
 
 
 class Shape(NamedTuple):
@@ -66,22 +75,31 @@ class Shape(NamedTuple):
     """`(T, 2)`: the sines of the head's yaw and pitch."""
 
 
+def shapes_of(batch: Batch) -> Shape:
+    """`face_shape` for the T rows of a `batch`."""
+    if use_kernel(batch.device, len(batch)):
+        from torchmes.motion.kernels import shape
+
+        return Shape(*shape.shapes_of(batch, _MEASURES, _USUAL_POINTS))
+    return face_shape(batch.joined(lambda motion: motion.landmarks))
+
+
 def face_shape(landmarks: Tensor) -> Shape:
     """Turn each face to the front and scale it to the usual one, by the landmarks that expressions leave in place.
 
     Args:
         landmarks: `(T, 68, 3)`, as in `Motion`.
     """
-    usual, means = _USUAL_FACE.to(landmarks), _POINT_MEANS.to(landmarks)
-    rigid = landmarks[:, _RIGID_LANDMARKS]
-    centre = rigid.mean(1, keepdim=True)
-    # The rows of this least-squares fit are the head's own x and y axes in the picture, times its size.
-    axes = torch.linalg.pinv(usual[_RIGID_LANDMARKS])[:2] @ (rigid - centre)
+    near_zero = landmarks - landmarks[:, :1]  # so that rounding does not grow with the picture's size
+    measured = _MEASURES.to(landmarks) @ near_zero
+    axes, lips, points = measured.split((2, 1, len(POINT_NAMES)), dim=1)
     size = axes.norm(dim=2).mean(1)
     across = F.normalize(axes[:, 0], dim=1)
-    down = F.normalize(axes[:, 1] - across * (axes[:, 1] * across).sum(1, keepdim=True), dim=1)
-    frontal = (landmarks - centre) @ torch.stack((across, down), dim=2) / size[:, None, None]
+    slant = (axes[:, 1] * across).sum(1, keepdim=True)
+    down = F.normalize(axes[:, 1] - slant * across, dim=1)
+    to_front = torch.stack((across, down), dim=2) / size[:, None, None]
+
+    offsets = points @ to_front - _USUAL_POINTS.to(landmarks)
+    lip_gap = (lips @ to_front)[:, 0, 1]
     pose = torch.stack((across[:, 2], down[:, 2]), dim=1)
-    points = means @ (frontal - usual[:, :2])
-    lip_gap = frontal[:, _INNER_LOWER_LIP, 1] - frontal[:, _INNER_UPPER_LIP, 1]
-    return Shape(points.nan_to_num(0), lip_gap.nan_to_num(0), pose.nan_to_num(0))
+    return Shape(offsets.nan_to_num(0), lip_gap.nan_to_num(0), pose.nan_to_num(0))

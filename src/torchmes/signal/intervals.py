@@ -1,10 +1,13 @@
-"""Closed intervals of whole numbers, as `(N,)` tensors of starts and ends."""
+"""Closed intervals of whole numbers.
+
+Every function takes them as `(N,)` tensors `start` and `end`, and counts both ends.
+"""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchmes.signal.ragged import Ragged, group_reduce
+from torchmes.signal.ragged import Ragged
 
 
 def iou(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> Tensor:
@@ -20,21 +23,38 @@ def iou(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> T
 def overlapping_pairs(start: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:
     """The indices of every two intervals that share a point, once each."""
     ordered, order = start.sort(stable=True)
-    later = torch.searchsorted(ordered, end[order], right=True) - torch.arange(1, len(start) + 1, device=start.device)
-    pairs = Ragged(later, int(later.sum()))
+    started_by_its_end = torch.searchsorted(ordered, end[order], right=True)
+    started_with_it = torch.arange(1, len(start) + 1, device=start.device)
+    later_partners = started_by_its_end - started_with_it
+    pairs = Ragged(later_partners, int(later_partners.sum()))
     return order[pairs.owner], order[pairs.owner + pairs.position + 1]
 
 
 def pairs_between(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> tuple[Tensor, Tensor]:
     """The indices of every one of the first intervals and one of the others that share a point."""
-    pairs = overlapping_pairs(torch.cat((start, other_start)), torch.cat((end, other_end)))
-    lower, higher = torch.stack(pairs).sort(0).values
-    mixed = (lower < len(start)) & (higher >= len(start))
-    return lower[mixed], higher[mixed] - len(start)
+    # Of two that share a point, one starts inside the other.
+    own_outer, other_inner = _points_within(start, end, other_start)
+    other_outer, own_inner = _points_within(other_start + 1, other_end, start)
+    return torch.cat((own_outer, own_inner)), torch.cat((other_inner, other_outer))
+
+
+def _points_within(start: Tensor, end: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+    """The indices of each interval and each of `points` that lies in it."""
+    ordered, order = points.sort(stable=True)
+    first = torch.searchsorted(ordered, start.contiguous())
+    counts = (torch.searchsorted(ordered, end.contiguous(), right=True) - first).clamp_min(0)
+    pairs = Ragged(counts, int(counts.sum()))
+    return pairs.owner, order[pairs.spread(first) + pairs.position]
 
 
 def components(count: int, a: Tensor, b: Tensor) -> tuple[Tensor, int]:
-    """Number the connected components of a graph with edges `a` to `b`, in order of their first node."""
+    """Each node's connected component, numbered in order of their first nodes, and how many there are.
+
+    Args:
+        count: How many nodes the graph has.
+        a: `(E,)`: one end of each edge.
+        b: `(E,)`: the other.
+    """
     root = torch.arange(count, device=a.device)
     # Each round hooks roots to their lowest neighbour and flattens the trees, so the depth is logarithmic.
     while (apart := root[a] != root[b]).any():
@@ -47,7 +67,7 @@ def components(count: int, a: Tensor, b: Tensor) -> tuple[Tensor, int]:
 
 
 def overlap_groups(start: Tensor, end: Tensor, above_iou: float) -> tuple[Tensor, int]:
-    """Group intervals that are linked by a chain of IoUs above `above_iou`."""
+    """Each interval's group and the number of groups. A chain of IoUs above `above_iou` links a group."""
     a, b = overlapping_pairs(start, end)
     linked = iou(start[a], end[a], start[b], end[b]) > above_iou
     return components(len(start), a[linked], b[linked])
@@ -71,8 +91,9 @@ def shared_length(start: Tensor, end: Tensor, other_start: Tensor, other_end: Te
 
 def share_marked(start: Tensor, end: Tensor, marked: Tensor) -> Tensor:
     """The share of each interval's points that are `marked`."""
-    before = marked.cumsum(0)
-    return (before[end] - before[start] + marked[start]) / (end - start + 1)
+    so_far = marked.cumsum(0)
+    count = so_far.take(end) - so_far.take(start) + marked.take(start)
+    return count / (end - start + 1)
 
 
 def unclaimed(start: Tensor, end: Tensor, strength: Tensor) -> Tensor:
@@ -82,12 +103,14 @@ def unclaimed(start: Tensor, end: Tensor, strength: Tensor) -> Tensor:
     [True, False, True]
     """
     a, b = overlapping_pairs(start, end)
-    strong, weak = torch.where(strength[a] >= strength[b], torch.stack((a, b)), torch.stack((b, a)))
+    a_is_stronger = strength[a] >= strength[b]
+    strong, weak = a.where(a_is_stronger, b), b.where(a_is_stronger, a)
     shared = shared_length(start[a], end[a], start[b], end[b])
     kept = torch.ones_like(start, dtype=torch.bool)
     while True:  # each round settles the next strongest of every cluster
         claimed = torch.zeros_like(start).index_add_(0, weak, shared * kept[strong])
-        if torch.equal(kept, now_kept := 2 * claimed < end - start + 1):
+        now_kept = 2 * claimed < end - start + 1
+        if torch.equal(kept, now_kept):
             return kept
         kept = now_kept
 
@@ -101,26 +124,41 @@ def heaviest_disjoint(start: Tensor, end: Tensor, weight: Tensor) -> Tensor:
     if not len(start):
         return start
     order = start.argsort(stable=True)
-    start, end, weight = start[order], end[order], weight[order].double()
-    cluster = F.pad((start[1:] > end.cummax(0).values[:-1]).cumsum(0), (1, 0))
-    count = int(cluster[-1]) + 1
+    start, end = start[order], end[order]
+    starts_cluster = start[1:] > end.cummax(0).values[:-1]
+    cluster = F.pad(starts_cluster.cumsum(0), (1, 0))
+    previous, heaviest_ends = _heaviest_chains(start, end, weight[order].double(), cluster)
+
+    chosen = torch.zeros_like(start, dtype=torch.bool)
+    chosen[heaviest_ends] = True
+    for _ in range(len(start).bit_length()):  # each round follows the chains twice as far back
+        chosen[previous.where(chosen, heaviest_ends[0])] = True
+        previous = previous[previous]
+    return order[chosen]
+
+
+def _heaviest_chains(start: Tensor, end: Tensor, weight: Tensor, cluster: Tensor) -> tuple[Tensor, Tensor]:
+    """Dynamic programming over intervals in order of start. No two of different `cluster`s share a point.
+
+    Returns:
+        For each interval, the one before it in the heaviest chain that ends with it, or itself; and for each cluster,
+        the last interval of its heaviest chain.
+    """
+    sizes = cluster.bincount()
+    clusters = Ragged(sizes, len(start))
     # Whole numbers make sums exact. Each cluster's lie above those of the one before, so one cummax serves all.
-    units = (weight / group_reduce(weight, cluster, count, "sum")[cluster] * 2**30).long() + 1
+    units = (weight / clusters.spread(clusters.sum(weight)) * 2**30).long() + 1
     floor = cluster * 2**32
     by_end = end.argsort(stable=True)
-    ended = torch.searchsorted(end[by_end], start)
+    ended_before = torch.searchsorted(end[by_end], start)
     best = floor + units
     while True:  # each round lets chains grow by one interval
         top, top_at = best[by_end].cummax(0)
-        earlier = F.pad(top, (1, 0))[ended]
-        if torch.equal(best, grown := earlier.maximum(floor) + units):
+        best_before = F.pad(top, (1, 0))[ended_before]
+        grown = best_before.maximum(floor) + units
+        if torch.equal(best, grown):
             break
         best = grown
-    index = torch.arange(len(start), device=start.device)
-    previous = torch.where(earlier > floor, by_end[top_at[ended - 1]], index)
-    chosen = torch.zeros_like(index, dtype=torch.bool)
-    chosen[by_end[top_at[cluster.bincount().cumsum(0) - 1]]] = True
-    for _ in range(len(start).bit_length()):
-        chosen[previous[chosen]] = True
-        previous = previous[previous]
-    return order[chosen]
+    itself = torch.arange(len(start), device=start.device)
+    previous = torch.where(best_before > floor, by_end[top_at[ended_before - 1]], itself)
+    return previous, by_end[top_at[clusters.ends]]

@@ -1,21 +1,27 @@
 """Sequences of unequal length, laid end to end along one axis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-_MEDIAN_SAMPLES = 255
-_WINDOW_SAMPLES, _WINDOW_HOPS = 16, 4  # within the reach of a wide window: the values read, and the windows laid
+from torchmes.signal.dispatch import use_kernel
+
+_MEDIAN_SAMPLES = 255  # their median is off by less than a tenth of a standard deviation
+_WINDOW_SAMPLES = 16  # the most values that are read within a window's reach
+_WINDOW_HOPS = 4  # how many wide windows are laid within one reach
 
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
-    """Where each sequence lies.
+    """Where each sequence lies. The tensors that it gives are kept and shared, so do not change them.
+
+    Args:
+        lengths: `(sequences,)`
+        total: Their sum, so that the host need not wait for a device to tell it.
 
     >>> layout = Ragged.of([2, 3])
     >>> layout.owner.tolist(), layout.sum(torch.arange(5.0)).tolist()
@@ -24,9 +30,11 @@ class Ragged:
 
     lengths: Tensor
     total: int
+    _shifts: dict[int, Tensor] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, lengths: Sequence[int], device: torch.device | str = "cpu") -> Self:
+        """The layout of sequences of these `lengths`, with its tensors on `device`."""
         return cls(torch.tensor(lengths, dtype=torch.long, device=device), sum(lengths))
 
     @classmethod
@@ -43,20 +51,24 @@ class Ragged:
     @classmethod
     def of_runs(cls, *labels: Tensor) -> Self:
         """One sequence for each stretch over which all `(T,)` labels stay the same."""
-        changes = torch.stack([label[1:] != label[:-1] for label in labels]).any(0)
-        owner = F.pad(changes.cumsum(0), (1, 0))[: len(labels[0])]
-        return cls(owner.bincount(), len(owner))
+        total = len(labels[0])
+        is_border = torch.ones(total + 1, dtype=torch.bool, device=labels[0].device)
+        is_border[1:-1] = False
+        for label in labels:
+            is_border[1:-1] |= label[1:] != label[:-1]
+        return cls(is_border.nonzero()[:, 0].diff(), total)
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     @cached_property
     def starts(self) -> Tensor:
+        """`(sequences,)`: each one's first position."""
         return self.lengths.cumsum(0) - self.lengths
 
     @cached_property
     def ends(self) -> Tensor:
-        """Inclusive."""
+        """`(sequences,)`: each one's last position."""
         return self.starts + self.lengths - 1
 
     @cached_property
@@ -64,75 +76,140 @@ class Ragged:
         """`(total,)`: the sequence that each position belongs to."""
         return torch.repeat_interleave(self.lengths, output_size=self.total)
 
+    def spread(self, per_sequence: Tensor) -> Tensor:
+        """`(sequences, ...)` values as `(total, ...)`: each position gets its sequence's."""
+        return per_sequence.index_select(0, self.owner)
+
     @cached_property
     def first(self) -> Tensor:
         """`(total,)`: where each position's sequence starts."""
-        return self.starts[self.owner]
+        return self.spread(self.starts)
 
     @cached_property
     def last(self) -> Tensor:
-        return self.ends[self.owner]
+        """`(total,)`: where each position's sequence ends."""
+        return self.spread(self.ends)
 
     @cached_property
     def position(self) -> Tensor:
         """`(total,)`: each position within its own sequence."""
-        return torch.arange(self.total, device=self.lengths.device) - self.first
+        return self._everywhere - self.first
 
     def shifted(self, by: int | Tensor) -> Tensor:
         """`(total,)`: the position `by` later, held inside its sequence."""
-        return (torch.arange(self.total, device=self.lengths.device) + by).clamp(self.first, self.last)
+        if isinstance(by, Tensor):
+            return self.moved(self._everywhere, by)
+        if by not in self._shifts:
+            moved = self._everywhere + by
+            self._shifts[by] = moved.clamp_min_(self.first) if by < 0 else moved.clamp_max_(self.last)
+        return self._shifts[by]
+
+    def moved(self, positions: Tensor, by: int | Tensor) -> Tensor:
+        """`shifted` for some `positions`, of any shape."""
+        return (positions + by).clamp_(self.first.take(positions), self.last.take(positions))
+
+    def later(self, values: Tensor, by: int) -> Tensor:
+        """`(total, ...)` `values` as they are `by` positions later, held inside each sequence."""
+        return values.index_select(0, self.shifted(by))
 
     def sum(self, values: Tensor) -> Tensor:
-        """`(total, ...)` to `(sequences, ...)`."""
+        """`(total, ...)` float `values` to their `(sequences, ...)` sums."""
         return torch.segment_reduce(values, "sum", lengths=self.lengths, unsafe=True)
+
+    def count(self, marked: Tensor) -> Tensor:
+        """`(sequences,)`: how many of each one's `(total,)` positions are `marked`."""
+        so_far = marked.cumsum(0)
+        return so_far[self.ends] - so_far[self.starts] + marked[self.starts]
 
     def sample(self, counted: Tensor, size: int) -> tuple[Tensor, Tensor]:
         """`(sequences, size)` evenly spaced positions among each sequence's `counted` ones, and how many those are."""
-        rank = counted.cumsum(0)
-        before = rank[self.starts] - counted[self.starts].long()
-        count = rank[self.ends] - before
-        wanted = before[:, None] + count[:, None] * torch.arange(1, 2 * size, 2, device=rank.device) // (2 * size)
-        return torch.searchsorted(rank, wanted, right=True).minimum(self.ends[:, None]), count
+        so_far = counted.cumsum(0)
+        before = so_far[self.starts] - counted[self.starts].long()
+        count = so_far[self.ends] - before
+        half_steps = torch.arange(1, 2 * size, 2, device=counted.device)
+        wanted = before[:, None] + count[:, None] * half_steps // (2 * size)
+        positions = torch.searchsorted(so_far, wanted, right=True)
+        return positions.minimum(self.ends[:, None]), count
+
+    def kth_smallest(self, samples: Tensor, rank: int) -> Tensor:
+        """`(sequences, C)`: the `rank`-th smallest, from 1, of each sequence's `(sequences, N, C)` `samples`."""
+        if self._suits_kernel(samples):
+            from torchmes.signal.kernels import order
+
+            return order.kth_smallest(samples, rank)
+        return samples.kthvalue(rank, dim=1).values
 
     def median(self, values: Tensor, counted: Tensor) -> Tensor:
-        """`(total, C)` to `(sequences, C)`, over a sample of the `counted` positions. None counted gives zero."""
+        """`(total, C)` `values` to `(sequences, C)`, over a sample of the `counted` positions. None gives zero."""
         rows, count = self.sample(counted, _MEDIAN_SAMPLES)
-        return values[rows].median(1).values * (count > 0)[:, None]
+        medians = self.kth_smallest(rows_at(values, rows), (_MEDIAN_SAMPLES + 1) // 2)
+        return medians * (count > 0)[:, None]
 
     def running_quantile(self, values: Tensor, reach: int, share: float) -> Tensor:
-        """`(total, C)`: the value that `share` of those within `reach` positions each way lie below.
+        """`(total, C)`: the value that `share` of the `values` within `reach` positions each way lie below.
 
         A sequence is mirrored at its ends. A wide window is looked at in fewer places, so it costs no more.
 
         >>> Ragged.of([5]).running_quantile(torch.tensor([[0.0], [9], [2], [3], [4]]), 1, 0.5)[:, 0].tolist()
         [9.0, 2.0, 3.0, 3.0, 3.0]
         """
+        quantiles, window = self.window_quantiles(values, reach, share)
+        return quantiles if window is None else quantiles.index_select(0, window)
+
+    def window_quantiles(self, values: Tensor, reach: int, share: float) -> tuple[Tensor, Tensor | None]:
+        """`running_quantile` once for each window, and each position's window; None if each has its own."""
         step = -(-reach // _WINDOW_SAMPLES)
-        hop = max(1, reach // _WINDOW_HOPS * (step > 1))
-        is_centre = self.position % hop == 0
-        centres = is_centre.nonzero()
+        hop = reach // _WINDOW_HOPS if step > 1 else 1
+        outermost = reach // step * step
+        offsets = range(-outermost, outermost + 1, step)
+        rank = 1 + round(share * (len(offsets) - 1))
+        is_centre = self.position % hop == 0 if hop > 1 else None
+        window = None if is_centre is None else is_centre.cumsum(0) - 1
+        if self._suits_kernel(values):
+            from torchmes.signal.kernels import order
+
+            return order.window_quantiles(values, self.lengths, offsets, hop, rank), window
+        centres = self._everywhere[:, None] if is_centre is None else is_centre.nonzero()
         first, last = self.first[centres], self.last[centres]
-        window = centres + step * torch.arange(-(reach // step), reach // step + 1, device=values.device)
-        window = window.maximum(2 * first - window)
-        window = window.minimum(2 * last - window).maximum(first)
-        rank = 1 + round(share * (window.shape[1] - 1))
-        return values[window].mT.kthvalue(rank).values[is_centre.cumsum(0) - 1]
+        rows = centres + torch.tensor(offsets, device=values.device)
+        rows = rows.maximum(2 * first - rows)
+        rows = rows.minimum(2 * last - rows).maximum(first)
+        return rows_at(values, rows).mT.kthvalue(rank).values, window
+
+    @cached_property
+    def _everywhere(self) -> Tensor:
+        return torch.arange(self.total, device=self.lengths.device)
+
+    def _suits_kernel(self, values: Tensor) -> bool:
+        return use_kernel(values.device, self.total) and values.dtype == torch.float32
+
+
+def rows_at(values: Tensor, rows: Tensor) -> Tensor:
+    """`values[rows]` for `rows` of any shape, several times as fast on the CPU."""
+    return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+
+def kth_of_rows(values: Tensor, rank: int) -> Tensor:
+    """`(T,)`: the `rank`-th smallest, from 1, in each row of `(T, N)` float32 `values`."""
+    if use_kernel(values.device, len(values)):
+        from torchmes.signal.kernels import order
+
+        return order.kth_of_rows(values, rank)
+    return values.kthvalue(rank, dim=1).values
 
 
 def group_reduce(values: Tensor, group: Tensor, count: int, how: str) -> Tensor:
-    """`sum`, `mean`, `amin` or `amax` of `(N,)` values per group. An empty group gives zero."""
+    """`(count,)`: one number for each group of values. An empty group gives zero.
+
+    Args:
+        values: `(N,)`
+        group: `(N,)`: each value's, below `count`.
+        count: How many groups there are.
+        how: `sum`, `mean`, `amin` or `amax`.
+    """
+    if how in ("sum", "mean") and values.is_floating_point() and count:
+        # CUDA scatters in any order, and a sum of floats would then differ from run to run.
+        sizes = group.bincount(minlength=count)
+        sums = Ragged(sizes, len(values)).sum(values[group.argsort(stable=True)])
+        return sums if how == "sum" else sums / sizes.clamp_min(1)
     return values.new_zeros(count).scatter_reduce_(0, group, values, how, include_self=False)
-
-
-class RunningMean:
-    """Means of `(T, C)` values over any ranges of rows, each in constant time."""
-
-    def __init__(self, values: Tensor) -> None:
-        self._sums = F.pad(values, (0, 0, 1, 0)).double().cumsum_(0)
-
-    def __call__(self, first: Tensor, last: Tensor, column: Tensor | None = None) -> Tensor:
-        """From `first` to `last` inclusive: `(N, C)`, or the shape of `first` if each has its own `column`."""
-        if column is None:
-            totals = self._sums.index_select(0, last + 1).sub_(self._sums.index_select(0, first))
-            return totals.float().div_((last - first + 1)[:, None])
-        return (self._sums[last + 1, column] - self._sums[first, column]).float() / (last - first + 1)

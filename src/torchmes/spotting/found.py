@@ -11,7 +11,7 @@ from torch import Tensor
 from torchmes.events import KINDS, WHOLE_FACE, Events
 from torchmes.face.regions import HALF_POINTS, HALVES, POINT_NAMES, region_of
 from torchmes.motion.batch import Batch
-from torchmes.motion.states import magnitude
+from torchmes.motion.vectors import magnitude
 from torchmes.motion.visibility import REASONS, Visibility
 from torchmes.signal.intervals import touches
 from torchmes.signal.ragged import Ragged
@@ -22,6 +22,12 @@ EXTENTS = ("whole", "start not seen", "end not seen", "no return")
 WHOLE, START_NOT_SEEN, END_NOT_SEEN, NO_RETURN = range(len(EXTENTS))
 SAME_IOU = 0.5
 """The field's own measure of two intervals being the same."""
+
+
+def picked(columns: Sequence[Tensor], keep: Tensor) -> list[Tensor]:
+    """Each of `columns` at the mask or the indices `keep`. The host waits for a device once, and not per column."""
+    places = keep.nonzero()[:, 0] if keep.dtype == torch.bool else keep
+    return [column.index_select(0, places) for column in columns]
 
 
 class Found(NamedTuple):
@@ -40,7 +46,8 @@ class Found(NamedTuple):
     """An index into `EXTENTS`."""
 
     def where(self, keep: Tensor) -> "Found":
-        return Found(*(part[keep] for part in self))
+        """Those that the mask or the indices `keep` pick."""
+        return Found(*picked(self, keep))
 
     @classmethod
     def joined(cls, parts: Sequence["Found"]) -> "Found":

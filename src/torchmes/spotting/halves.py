@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torchmes.signal.intervals import share_marked, touches
-from torchmes.signal.ragged import RunningMean
+from torchmes.signal.means import RunningMean
 from torchmes.spotting.default.departures import SHORTEST_IN_SPEECH_S
 from torchmes.spotting.default.timing import on_whole_face
 from torchmes.spotting.default.zone_spotter import ZoneSpotter

@@ -30,23 +30,29 @@ _EYES_PX, _MOUTH_PX = (slice(3, 7), slice(3, 13)), (slice(10, 14), slice(6, 10))
 
 
 def covered_halves(batch: Batch) -> Tensor:
-    """`(T, 2)` bool. A stretch is covered if that is likely throughout, and sure in a part or plain in most."""
+    """`(T, 2)` bool: for each of `HALVES`, the rows of a `batch` in which something hides it."""
     logits = optional_field(batch, "cover")
-    has_face = batch.joined(lambda motion: motion.seen) == Seen.FACE
-    (unjudged,) = (logits[:, 0].isnan() & has_face).nonzero(as_tuple=True)
+    has_face = batch.field("seen") == Seen.FACE
+    unjudged = (logits[:, 0].isnan() & has_face).nonzero()[:, 0]
     if len(unjudged):
         logits[unjudged] = _logits_without_mesh(batch, unjudged)
-    halves = []
-    for half in range(len(HALVES)):
-        likely = bridged(batch, logits[:, half] > 0, _LONGEST_LAPSE_S)
-        stretches = stretches_of(batch, likely)
-        partly_sure = share_of_stretch(stretches, logits[:, half] > SURE_LOGIT) >= _LEAST_SURE_SHARE
-        mostly_plain = share_of_stretch(stretches, logits[:, half] > _PLAIN_LOGIT) > 0.5
-        lasts = duration_s(batch, stretches) > _LONGEST_LAPSE_S
-        covered = likely & (partly_sure | (mostly_plain & lasts))
-        halves.append(_with_coming_and_going(batch, covered, half))
-    by_half = torch.stack(halves, dim=1)
-    return by_half | _carries_the_head(batch, by_half.any(1))[:, None]
+    suspected = logits > 0
+    if not suspected.any():
+        return suspected
+    upper, lower = (_covered(batch, logits[:, half], half) for half in range(len(HALVES)))
+    head_is_lost = _carries_the_head(batch, upper | lower)
+    return torch.stack((upper | head_is_lost, lower | head_is_lost), dim=1)
+
+
+def _covered(batch: Batch, logits: Tensor, half: int) -> Tensor:
+    """`(T,)`: a stretch is covered if that is likely throughout, and sure in a part or plain in most."""
+    likely = bridged(batch, logits > 0, _LONGEST_LAPSE_S)
+    stretches = stretches_of(batch, likely)
+    partly_sure = share_of_stretch(stretches, logits > SURE_LOGIT) >= _LEAST_SURE_SHARE
+    mostly_plain = share_of_stretch(stretches, logits > _PLAIN_LOGIT) > 0.5
+    lasts = duration_s(batch, stretches) > _LONGEST_LAPSE_S
+    covered = likely & stretches.spread(partly_sure | (mostly_plain & lasts))
+    return _with_coming_and_going(batch, covered, half)
 
 
 def _carries_the_head(batch: Batch, covered: Tensor) -> Tensor:
@@ -54,10 +60,11 @@ def _carries_the_head(batch: Batch, covered: Tensor) -> Tensor:
 
     Every region's movement is measured against the head's, so then nothing can be told of the other half either.
     """
-    lost = batch.joined(lambda motion: motion.head_error[:, 0]) > _LOST_HEAD_PD
+    lost = batch.field("head_error")[:, 0] > _LOST_HEAD_PD
     stretches = stretches_of(batch, covered)
     share = share_of_stretch(stretches, lost)
-    return covered & (share > _LOST_SHARE) & (share * duration_s(batch, stretches) > _LOST_S)
+    lost_s = share * duration_s(batch, stretches)
+    return covered & stretches.spread((share > _LOST_SHARE) & (lost_s > _LOST_S))
 
 
 def _logits_without_mesh(batch: Batch, rows: Tensor) -> Tensor:
@@ -77,21 +84,22 @@ def _with_coming_and_going(batch: Batch, covered: Tensor, half: int) -> Tensor:
     if not covered.any():
         return covered
     videos, lag = batch.layout, batch.lags[0]
-    (edges,) = (covered != covered[videos.shifted(-1)]).nonzero(as_tuple=True)
+    edges = (covered != videos.later(covered, -1)).nonzero()[:, 0]
     comes = covered[edges]
-    first = torch.where(comes, videos.shifted(-lag)[edges], edges)
-    last = torch.where(comes, edges - 1, videos.shifted(lag - 1)[edges])
+    first = torch.where(comes, videos.moved(edges, -lag), edges)
+    last = torch.where(comes, edges - 1, videos.moved(edges, lag - 1))
 
     # The last pair of rows before the cover, or the first after it.
-    pair_ends = torch.where(comes, edges - 1, videos.shifted(lag)[edges])
-    mismatch = field_at(batch, lambda motion: motion.mismatch[:, 0], pair_ends)[:, REGIONS_OF_HALVES[half]]
+    pair_ends = torch.where(comes, edges - 1, videos.moved(edges, lag))
+    mismatch = batch.short_mismatch[pair_ends][:, REGIONS_OF_HALVES[half]]
     moves = (mismatch.amax(1) > _FOREIGN_MISMATCH) | ~_at_a_stroke(batch, edges)
     return covered | intervals.covered(first[moves], last[moves], len(batch))
 
 
 def _at_a_stroke(batch: Batch, rows: Tensor) -> Tensor:
     """`(N,)`: whether the face changes far more into each of these rows than into the rows beside it."""
-    around = torch.stack([batch.layout.shifted(by)[rows] for by in (-2, -1, 0, 1)], dim=1)
+    around = torch.stack([batch.layout.moved(rows, by) for by in (-2, -1, 0, 1)], dim=1)
     thumbnails = field_at(batch, lambda motion: motion.thumbnail, around).float()
-    before, own, after = thumbnails.diff(dim=1).abs().mean((2, 3)).unbind(1)
+    changes = thumbnails.diff(dim=1).abs().mean((2, 3))
+    before, own, after = changes.unbind(1)
     return own > _STROKE_FACTOR * before.maximum(after)

@@ -27,28 +27,48 @@ def cuts(batch: Batch, covered: Tensor) -> Tensor:
         batch: The videos.
         covered: `(T, 2)`: a cover that comes, moves or goes at a stroke is no cut.
     """
-    videos, lag = batch.layout, batch.lags[0]
-    before = videos.shifted(-1)
-    track = batch.joined(lambda motion: motion.track)
-    has_face, same_track = track >= 0, track == track[before]
+    videos = batch.layout
+    track = batch.field("track")
+    has_face = track >= 0
+    same_track = track == videos.later(track, -1)
+    new_tracks = has_face & ~same_track
 
+    error = batch.field("head_error")[:, 0] + _ERROR_FLOOR_PD
+    errs = error.maximum(videos.later(error, batch.lags[0] - 1)) > _LEAST_ERROR_PD
+    changes = batch.field("change") > _WORTH_A_LOOK
+    rows = (has_face & same_track & (errs | changes)).nonzero()[:, 0]
+
+    step, has_flow = _error_step(batch, error, rows)
+    flow_breaks = has_flow & (step > _ERROR_STEP) & errs[rows]
+    same_cover = (covered[rows] == covered[videos.moved(rows, -1)]).all(1)
+    suspect = same_cover & (flow_breaks | (changes[rows] & ~has_flow))
+    least_with_flow = torch.where(step > _PLAIN_ERROR_STEP, _SLIGHTLY_NEW_LOOKS, _NEW_LOOKS)
+    least_unlikeness = least_with_flow.where(flow_breaks, _OTHER_LOOKS)[suspect]
+    rows = rows[suspect]
+    if not len(rows):
+        return new_tracks
+    looks_new = _unlikeness_to_row_before(batch, rows, covered[rows]) > least_unlikeness
+    return new_tracks.index_fill(0, rows[looks_new], True)
+
+
+def _error_step(batch: Batch, error: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """How many times larger the `(T,)` head error is in the pairs across each of `rows`, and whether flow can tell."""
+    videos, lag, paired = batch.layout, batch.lags[0], batch.paired[:, 0]
     # The pairs that span a cut are the `lag` that end on it and after it.
-    paired, error = batch.paired[:, 0], batch.joined(lambda motion: motion.head_error[:, 0]) + _ERROR_FLOOR_PD
-    last_across, first_clear = videos.shifted(lag - 1), videos.shifted(lag)
-    rise, fall = error / error[before], error[last_across] / error[first_clear]
-    has_rise = paired & paired[before]
+    before = videos.moved(rows, -1)
+    last_across = videos.moved(rows, lag - 1)
+    first_clear = videos.moved(rows, lag)
+    rise = error[rows] / error[before]
+    fall = error[last_across] / error[first_clear]
+    has_rise = paired[rows] & paired[before]
     has_fall = paired[last_across] & paired[first_clear] & (first_clear > last_across)
-    step = (rise.where(has_rise, fall) * fall.where(has_fall, rise)).sqrt()
-    has_flow = has_rise | has_fall
-    flow_breaks = has_flow & (step > _ERROR_STEP) & (error.maximum(error[last_across]) > _LEAST_ERROR_PD)
+    geometric_mean = (rise.where(has_rise, fall) * fall.where(has_fall, rise)).sqrt()
+    return geometric_mean, has_rise | has_fall
 
-    changes = batch.joined(lambda motion: motion.change) > _WORTH_A_LOOK
-    same_cover = (covered == covered[before]).all(1)
-    (rows,) = (has_face & same_track & same_cover & (flow_breaks | (changes & ~has_flow))).nonzero(as_tuple=True)
-    bare = rows_of_halves(~covered[rows])
-    looks = appearance(field_at(batch, lambda motion: motion.thumbnail, rows)) * bare
-    looks_before = appearance(field_at(batch, lambda motion: motion.thumbnail, before[rows])) * bare
-    least_with_flow = torch.where(step[rows] > _PLAIN_ERROR_STEP, _SLIGHTLY_NEW_LOOKS, _NEW_LOOKS)
-    least_unlikeness = least_with_flow.where(flow_breaks[rows], _OTHER_LOOKS)
-    cut_rows = rows[unlikeness(looks, looks_before) > least_unlikeness]
-    return (has_face & ~same_track).index_fill(0, cut_rows, True)
+
+def _unlikeness_to_row_before(batch: Batch, rows: Tensor, covered: Tensor) -> Tensor:
+    """`(N,)`, in the halves that are not `(N, 2)` `covered`."""
+    bare = rows_of_halves(~covered)
+    looks = appearance(field_at(batch, lambda motion: motion.thumbnail, rows))
+    looks_before = appearance(field_at(batch, lambda motion: motion.thumbnail, batch.layout.moved(rows, -1)))
+    return unlikeness(looks * bare, looks_before * bare)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from torchmes.face.regions import LOWER, UPPER
 from torchmes.motion.appearance import appearance, rows_of_halves, unlikeness
 from torchmes.motion.batch import Batch
 from torchmes.motion.visibility.rows import field_at, optional_field
@@ -28,27 +29,32 @@ def person_numbers(batch: Batch, cut: Tensor, seen: Tensor) -> Tensor:
         seen: `(T, 2)`: the halves that can be analysed. Only those are compared.
     """
     shots = Ragged.of_runs(cut.cumsum(0), batch.layout.owner)
+    if len(shots) == len(batch.layout):
+        return torch.ones_like(batch.layout.owner)
     video = batch.layout.owner[shots.starts]
-    whole_rows, whole_count = shots.sample(seen.all(1), _LOOKS_PER_SHOT)
-    partial_rows, count = shots.sample(seen.any(1), _LOOKS_PER_SHOT)
+    whole_rows, whole_count = shots.sample(seen[:, UPPER] & seen[:, LOWER], _LOOKS_PER_SHOT)
+    partial_rows, count = shots.sample(seen[:, UPPER] | seen[:, LOWER], _LOOKS_PER_SHOT)
     rows = whole_rows.where(whole_count[:, None] > 0, partial_rows)
     judged = count > batch.lags[0]  # a shorter shot has no events, and its mesh may not have settled
 
     numbers = torch.zeros_like(video)
     shots_per_video = video[judged].bincount(minlength=len(batch.layout))
-    (compared,) = (judged & (shots_per_video[video] > 1)).nonzero(as_tuple=True)
+    compared = (judged & (shots_per_video[video] > 1)).nonzero()[:, 0]
     thumbnails = field_at(batch, lambda motion: motion.thumbnail, rows[compared].flatten())
     looks = appearance(thumbnails).unflatten(0, (len(compared), _LOOKS_PER_SHOT))
     shown = rows_of_halves(seen[rows[compared]])
-    bare_skin = optional_field(batch, "skin")[rows[compared]].where(whole_count[compared, None, None] > 0, torch.nan)
-    tints = _tints(bare_skin)
-    for own in torch.arange(len(compared), device=batch.device).split(shots_per_video[shots_per_video > 1].tolist()):
+    skin = optional_field(batch, "skin")[rows[compared]]
+    is_bare = whole_count[compared] > 0
+    tints = _tints(skin.where(is_bare[:, None, None], torch.nan))
+    compared_per_video = shots_per_video[shots_per_video > 1].tolist()
+    for own in torch.arange(len(compared), device=batch.device).split(compared_per_video):
         numbers[compared[own]] = _numbered(looks[own], shown[own], tints[own])
 
     # A shot that was not compared takes the number of the last one that was.
     is_first = shots.starts == batch.layout.first[shots.starts]
-    last_numbered = (torch.arange(len(shots), device=batch.device) * ((numbers > 0) | is_first)).cummax(0).values
-    return numbers[last_numbered].clamp_min(1)[shots.owner]
+    places = torch.arange(len(shots), device=batch.device)
+    last_numbered = places.where((numbers > 0) | is_first, 0).cummax(0).values
+    return shots.spread(numbers[last_numbered].clamp_min(1))
 
 
 def _tints(skin: Tensor) -> Tensor:
@@ -66,7 +72,8 @@ def _numbered(looks: Tensor, shown: Tensor, tints: Tensor) -> Tensor:
         shown: `(S, N, H, 1)`: which of their rows count.
         tints: `(S, 3)`.
     """
-    numbers, people = [1], 1
+    numbers = [1]
+    people = 1
     for shot in range(1, len(looks)):
         # Latest first, so that a shot with nothing to compare keeps the number before it.
         earlier = torch.arange(shot - 1, max(-1, shot - 1 - _REMEMBERED_SHOTS), -1, device=looks.device)

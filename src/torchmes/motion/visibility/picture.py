@@ -5,8 +5,10 @@ from torch import Tensor
 
 from torchmes.io.timeline import LONGEST_HELD_GAP_S
 from torchmes.motion.batch import Batch
+from torchmes.motion.light import summed_levels
 from torchmes.motion.record import Seen
 from torchmes.motion.visibility.rows import bridged, duration_s, mostly, optional_field, share_of_stretch, stretches_of
+from torchmes.signal.ragged import kth_of_rows
 
 # A repeated picture is seldom decoded exactly alike: the encoder goes on refining it, and codes it anew at a keyframe.
 _REFINED_LEVELS = 0.06  # of `Motion.novelty`; H.264 refines by up to 0.04
@@ -17,6 +19,8 @@ _PLAINLY_FROZEN_S = 1.0  # an encoder short of bits may repeat a live face for l
 _JUMP_LEVELS, _JUMP_FACTOR = 1.0, 3  # a stalled stream catches up in one row, which changes far more than the next
 
 _DARKEST_LEVEL = 28  # of 255, where video's black is 16. A plain smile is missed or mistimed at 26, and found at 31.
+_INNER_HALVES_PX = (slice(2, 8), slice(4, 12)), (slice(8, 14), slice(4, 12))  # in a thumbnail, down and across
+_HALF_PIXELS = 6 * 8
 _LIGHT_WINDOW_S = 1.0  # outlasts a blink, a flash or a quick turn
 # Grain is the mismatch of a row's calmer regions, which only noise raises: under 0.01 in fair light.
 _CALM_RANK = 5  # of 18 regions
@@ -27,23 +31,27 @@ _CLEAN_SHARE, _GRAIN_SAMPLES = 0.1, 100  # "the rest" is this quantile, of so ma
 
 
 def frozen(batch: Batch) -> Tensor:
-    """`(T,)` bool: rows that repeat one picture, for longer than dropped or doubled frames would."""
+    """`(T,)` bool: the rows of a `batch` that repeat one picture, for longer than dropped or doubled frames would."""
+    videos = batch.layout
     novelty = optional_field(batch, "novelty")
-    novelty = novelty.masked_fill(novelty.isinf(), torch.nan)  # unknown, so neither still nor a jump
+    novelty = novelty.nan_to_num(torch.nan, posinf=torch.nan)  # unknown, so neither still nor a jump
     still = novelty < _REFINED_LEVELS
-    held = still & (duration_s(batch, stretches_of(batch, still)) > LONGEST_HELD_GAP_S)
+    runs = stretches_of(batch, still)
+    held = still & runs.spread(duration_s(batch, runs) > LONGEST_HELD_GAP_S)
+    if not held.any():
+        return held
     held = bridged(batch, held, _KEYFRAME_S)
     stretches = stretches_of(batch, held)
-    previous_row = batch.layout.shifted(-1)
-    lively = novelty.minimum(novelty[previous_row])  # two rows, as one may be a keyframe
-    repeat_limit = (_STALL_SHARE * lively[previous_row[stretches.first]]).nan_to_num().clamp_min(_REPEATED_LEVELS)
-    repeats = share_of_stretch(stretches, novelty < repeat_limit) > 0.5
 
-    next_row = batch.layout.shifted(1)
-    jumps = (novelty > _JUMP_LEVELS) & (novelty > _JUMP_FACTOR * novelty[next_row])
-    ends_in_jump = jumps[next_row[stretches.last]]
-    least_s = _PLAINLY_FROZEN_S / (1 + ends_in_jump)
-    return held & repeats & (duration_s(batch, stretches) >= least_s)
+    # Two rows tell how lively the picture was before, as one may be a keyframe.
+    lively = novelty[videos.moved(stretches.starts, -1)].minimum(novelty[videos.moved(stretches.starts, -2)])
+    repeat_limit = (_STALL_SHARE * lively).nan_to_num().clamp_min(_REPEATED_LEVELS)
+    repeats = share_of_stretch(stretches, novelty < stretches.spread(repeat_limit)) > 0.5
+
+    just_after, then = novelty[videos.moved(stretches.ends, 1)], novelty[videos.moved(stretches.ends, 2)]
+    ends_in_jump = (just_after > _JUMP_LEVELS) & (just_after > _JUMP_FACTOR * then)
+    least_s = torch.where(ends_in_jump, _PLAINLY_FROZEN_S / 2, _PLAINLY_FROZEN_S)
+    return held & stretches.spread(repeats & (duration_s(batch, stretches) >= least_s))
 
 
 def too_dark_or_noisy(batch: Batch, frozen: Tensor) -> Tensor:
@@ -55,16 +63,15 @@ def too_dark_or_noisy(batch: Batch, frozen: Tensor) -> Tensor:
         batch: The videos.
         frozen: `(T,)`: rows that have no noise only because they repeat.
     """
-    has_face = batch.joined(lambda motion: motion.seen) == Seen.FACE
-    inner_face = batch.joined(lambda motion: motion.thumbnail[:, 2:14, 4:12])
-    half_levels = inner_face.view(len(batch), 2, -1).mean(2, dtype=torch.float32)
-    dark = half_levels.amax(1) < _DARKEST_LEVEL  # a black mask or dark glasses are no darkness
+    has_face = batch.field("seen") == Seen.FACE
+    upper, lower = summed_levels(batch, _INNER_HALVES_PX) / _HALF_PIXELS
+    dark = upper.maximum(lower) < _DARKEST_LEVEL  # a black mask or dark glasses are no darkness
 
     measured = batch.paired[:, 0] & ~frozen
-    grain = batch.joined(lambda motion: motion.mismatch[:, 0]).kthvalue(_CALM_RANK, dim=1).values
+    grain = kth_of_rows(batch.short_mismatch, _CALM_RANK)
     samples, _ = batch.layout.sample(measured, _GRAIN_SAMPLES)
     clean_grain = grain[samples].quantile(_CLEAN_SHARE, dim=1)
     limit = (_GRAIN_FACTOR * clean_grain).clamp(_PLAIN_GRAIN, _LARGEST_GRAIN)
-    noisy = grain > limit[batch.layout.owner]
+    noisy = grain > batch.layout.spread(limit)
     poor = mostly(batch, dark, has_face, _LIGHT_WINDOW_S) | mostly(batch, noisy, measured, _LIGHT_WINDOW_S)
     return bridged(batch, poor, _LIGHT_WINDOW_S)

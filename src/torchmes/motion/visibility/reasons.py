@@ -1,11 +1,12 @@
 """Putting the tests together: each half of each row gets the first reason that applies."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from torchmes.face.regions import HALVES
+from torchmes.face.regions import HALVES, LOWER, UPPER
 from torchmes.motion.batch import Batch
 from torchmes.motion.record import Seen
 from torchmes.motion.visibility import picture, view
@@ -27,7 +28,9 @@ REASONS = (
     "too brief",
     "excluded",
 )
+"""Why a half of the face cannot be analysed. Stored features hold these indices, so a new reason goes last."""
 assert REASONS[Seen.NO_FACE] == "no face" and REASONS[Seen.NO_PICTURE] == "no picture"
+_CUT, _TOO_BRIEF, _EXCLUDED = map(REASONS.index, ("cut or jump", "too brief", "excluded"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +42,24 @@ class Visibility:
     person: Tensor
     """`(T,)`: the number of the person shown, from 1 in each video. A row without a face keeps the last number."""
 
-    @property
+    @cached_property
     def hidden(self) -> Tensor:
         """`(T,)`: an index into `REASONS` where neither half can be analysed, and otherwise 0."""
-        return self.halves.amin(1)
+        return self.halves[:, UPPER].minimum(self.halves[:, LOWER])
 
 
 def visibility(batch: Batch) -> Visibility:
-    """What can be analysed in a batch. Each video's part depends on that video alone."""
-    seen = batch.joined(lambda motion: motion.seen).long()
-    halves = seen[:, None].repeat(1, len(HALVES))
+    """What can be analysed in a `batch`. Each video's part depends on that video alone."""
+    seen = batch.field("seen").masked_fill(batch.excluded, _EXCLUDED)
+    halves = seen.repeat(len(HALVES), 1)  # (2, T)
 
     def mark(reason: str, where: Tensor) -> None:
         """`where` is `(T,)` for the whole face, or `(T, 2)`."""
-        halves.masked_fill_(where.view(len(batch), -1) & (halves == 0), REASONS.index(reason))
+        is_first_reason = where.view(len(batch), -1).T & (halves == 0)
+        halves.masked_fill_(is_first_reason, REASONS.index(reason))
 
-    halves.masked_fill_(batch.excluded[:, None], REASONS.index("excluded"))
-    frozen, covered = picture.frozen(batch), covered_halves(batch)
+    frozen = picture.frozen(batch)
+    covered = covered_halves(batch)
     cut = cuts(batch, covered)
     mark("face too small", view.too_small(batch))
     mark("too dark or noisy", picture.too_dark_or_noisy(batch, frozen))
@@ -64,11 +68,10 @@ def visibility(batch: Batch) -> Visibility:
     mark("face partly out of view", view.out_of_view(batch))
     mark("face covered", covered)
     # Where the face comes back, the gap before it already says all.
-    follows_seen_row = (halves == 0).any(1)[batch.layout.shifted(-1)]
-    mark("cut or jump", cut & follows_seen_row)
-    person = person_numbers(batch, cut, halves == 0)
-    halves = torch.stack([_without_glimpses(batch, reasons) for reasons in halves.unbind(1)], dim=1)
-    return Visibility(halves, person)
+    is_seen = (halves[UPPER] == 0) | (halves[LOWER] == 0)
+    mark("cut or jump", cut & batch.layout.later(is_seen, -1))
+    person = person_numbers(batch, cut, (halves == 0).T)
+    return Visibility(torch.stack([_without_glimpses(batch, reasons) for reasons in halves]).T, person)
 
 
 def _without_glimpses(batch: Batch, reasons: Tensor) -> Tensor:
@@ -78,10 +81,12 @@ def _without_glimpses(batch: Batch, reasons: Tensor) -> Tensor:
     """
     videos = batch.layout
     stretches = Ragged.of_runs(reasons, videos.owner)
-    glimpse = (reasons == 0) & (stretches.lengths <= batch.lags[0])[stretches.owner]
-    before = reasons[(stretches.first - 1).maximum(videos.first)]
-    after = reasons[(stretches.last + 1).minimum(videos.last)]
+    own = reasons[stretches.starts].long()
+    is_glimpse = (own == 0) & (stretches.lengths <= batch.lags[0])
+    before = reasons[videos.moved(stretches.starts, -1)]
+    after = reasons[videos.moved(stretches.ends, 1)]
     around = before.maximum(after)
     agreed = (before == after) | (before.minimum(after) == 0)
-    lasting = (around > 0) & (around != REASONS.index("cut or jump")) & (around != REASONS.index("excluded"))
-    return torch.where(glimpse, around.where(agreed & lasting, REASONS.index("too brief")), reasons)
+    spreads = (around > 0) & (around != _CUT) & (around != _EXCLUDED)
+    of_glimpse = around.where(agreed & spreads, _TOO_BRIEF)
+    return stretches.spread(torch.where(is_glimpse, of_glimpse, own))

@@ -62,9 +62,9 @@ class Zone:
     patterns: Tensor
     """`(A, Q, 2)` in the crop's axes."""
     commonness: Tensor
-    """`(A,)`"""
+    """`(A,)`: from 0 to 1, how usual each action is."""
     large_pd: Tensor
-    """`(A,)`"""
+    """`(A,)`: from which size on each action can be told from rest; infinite if it cannot."""
 
     @property
     def spread(self) -> Tensor:
@@ -72,8 +72,8 @@ class Zone:
         return self.patterns.square().sum((1, 2))
 
     def along_actions(self, vectors: Tensor) -> Tensor:
-        """`(N, Q, 2)` movements of its points as `(N, A)`: how much of each action they hold."""
-        return vectors.flatten(1) @ (self.patterns.flatten(1).T / self.spread).to(vectors)
+        """`(..., A)`: how much of each action the `(..., Q, 2)` movements of its points, `vectors`, hold."""
+        return vectors.flatten(-2) @ (self.patterns.flatten(1).T / self.spread).to(vectors)
 
 
 _ONE_SIDED_FACTOR = 1.5  # of `large_pd`: errors of the head's pose cancel between two sides, and not in one

@@ -1,28 +1,33 @@
 """Signed M-patterns: an action's trace goes out, and comes back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from torchmes.spotting.default.scales import LEAST_RETURN, MOVE_STEPS, PULSE_STEPS, Scale
+from torchmes.spotting.default.pulses import LEAST_RETURN, MOVE_STEPS, PULSE_STEPS
+from torchmes.spotting.default.scales import Scale
 from torchmes.spotting.default.settings import DefaultRules
-from torchmes.spotting.found import END_NOT_SEEN, NO_RETURN, START_NOT_SEEN, WHOLE
+from torchmes.spotting.found import END_NOT_SEEN, NO_RETURN, START_NOT_SEEN, WHOLE, picked
 
-_MOVE_FLOORS_PD = {2: 0.008, 6.5: 0.012}  # by the scales at which single moves are sought
-_LONE_MOVE_FACTOR = 1.4
+# The scales at which single moves are sought, and the least move at each. Nothing cancels drift, so it exceeds a pulse.
+_MOVE_FLOORS_PD = {2: 0.008, 6.5: 0.012}
+_LONE_MOVE_FACTOR = 1.4  # a move without a return is half the evidence, so its limit grows by the root of two
+_EDGE_FACTOR = 1.8  # of the limit at a stretch's end, which has nothing to be averaged with
 _LONGEST_FAINT_CUT_OFF_S = 10  # over longer, a faint action may have faded unseen
-_RETURNS_TRIED = 6
-_SCORE_POWER = 2
+_RETURNS_TRIED = 6  # a held expression may waver a few times before it ends
+_SCORE_POWER = 2  # in a weight, so that a clear candidate beats a larger one that is doubtful
 # Under a half each, so that a move and its return together outweigh the two apart.
 _CUT_OFF_WEIGHT, _NO_RETURN_WEIGHT = 0.35, 0.1
+_HELD_POWER = 0.3  # a cut-off candidate loses weight this slowly with its length, so the nearer edge wins
 
 
 class Candidates(NamedTuple):
-    """Rows at which an action is at rest `before`, at its top from `top_first` to `top_last`, and at rest `after`."""
+    """`(N,)` each: the rows where an action rests `before`, tops from `top_first` to `top_last`, and rests `after`."""
 
     action: Tensor
+    """An index into the zone's actions."""
     before: Tensor
     top_first: Tensor
     top_last: Tensor
@@ -32,114 +37,138 @@ class Candidates(NamedTuple):
     weight: Tensor
     """How much movement it explains, for choosing between candidates that overlap."""
     extent: Tensor
+    """An index into `EXTENTS`."""
 
     def where(self, keep: Tensor) -> "Candidates":
-        return Candidates(*(part[keep] for part in self))
+        """Those that the mask or the indices `keep` pick."""
+        return Candidates(*picked(self, keep))
 
     @classmethod
     def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        """All of `parts`, in their order."""
         return cls(*map(torch.cat, zip(*parts, strict=True)))
+
+
+class _Moves(NamedTuple):
+    """Where traces go one way, by action and then by time."""
+
+    place: Tensor
+    action: Tensor
+    size: Tensor
+    limit: Tensor
+    before: Tensor
+    after: Tensor
+    """The rows just outside each move."""
+
+
+def find_candidates(scales: Sequence[Scale], rules: DefaultRules) -> Candidates:
+    """All that may be a faint expression at any of a zone's `scales`, under these `rules`. They overlap."""
+    least_score = 1 / rules.sensitivity
+    parts = []
+    for scale in scales:
+        parts.append(_pulses(scale, least_score))
+        if scale.step in _MOVE_FLOORS_PD:
+            out = _moves(scale, least_score, way=1)
+            back = _moves(scale, least_score, way=-1)
+            parts.append(_holds(scale, out, back, rules))
+            parts.append(_unreturned(scale, out))
+            parts.append(_cut_off(scale, out, END_NOT_SEEN, rules))
+            parts.append(_cut_off(scale, back, START_NOT_SEEN, rules))
+    candidates = Candidates.joined(parts)
+    return candidates.where(candidates.score >= least_score)
 
 
 def _made(
     scale: Scale, action: Tensor, rows: tuple[Tensor, ...], score: Tensor, energy: Tensor, extent: int = WHOLE
 ) -> Candidates:
-    weight = energy * scale.traces.zone.spread.to(score)[action] * score.clamp_min(0) ** _SCORE_POWER
+    """`rows` are the four of `Candidates`, and `energy` is the squared size along the action."""
     before, top_first, top_last, after = rows
-    return Candidates(
-        action, before, top_first, top_last.maximum(top_first), after, score, weight, torch.full_like(action, extent)
-    )
+    points_moved = scale.traces.zone.spread.to(score)[action]
+    weight = energy * points_moved * score.clamp_min(0) ** _SCORE_POWER
+    extents = torch.full_like(action, extent)
+    return Candidates(action, before, top_first, top_last.maximum(top_first), after, score, weight, extents)
 
 
-def find_candidates(scales: Sequence[Scale], rules: DefaultRules, rate_hz: Tensor) -> Candidates:
-    least, parts = 1 / rules.sensitivity, []
-    for scale in scales:
-        parts.append(_pulses(scale, least))
-        if scale.step in _MOVE_FLOORS_PD:
-            out, back = _moves(scale, scale.change, least), _moves(scale, -scale.change, least)
-            parts += [_holds(scale, out, back, rules, rate_hz), *_lone_moves(scale, out, back, rules, rate_hz)]
-    candidates = Candidates.joined(parts)
-    return candidates.where(candidates.score >= least)
-
-
-def _pulses(scale: Scale, least: float) -> Candidates:
+def _pulses(scale: Scale, least_score: float) -> Candidates:
     """Out and back within the scale. Asking for both ways cancels drift, so these can be faint."""
-    heights = scale.pulse_heights
-    index, action = scale.peaks(heights, least * scale.usual_limit)
-    height, top = heights[index, action], scale.rows[index]
-    score = height / scale.limit(index, action)
-    at_edge = scale.neighbour(index, PULSE_STEPS) - scale.neighbour(index, -PULSE_STEPS) < 2 * PULSE_STEPS
-    score /= 1 + 0.8 * at_edge  # a stretch's end has nothing to be averaged with
-    return _made(
-        scale,
-        action,
-        (scale.row(index, -PULSE_STEPS - 1), top, top, scale.row(index, PULSE_STEPS + 1)),
-        score,
-        height.square(),
-    )
+    place, action, height = scale.pulses(least_score * scale.usual_limit)
+    span = scale.layout.moved(place, PULSE_STEPS) - scale.layout.moved(place, -PULSE_STEPS)
+    score = height / scale.limit(place, action)
+    score = score.where(span == 2 * PULSE_STEPS, score / _EDGE_FACTOR)
+    top = scale.rows[place]
+    rows = scale.row(place, -PULSE_STEPS - 1), top, top, scale.row(place, PULSE_STEPS + 1)
+    return _made(scale, action, rows, score, height.square())
 
 
-class _Moves(NamedTuple):
-    at: Tensor
-    action: Tensor
-    size: Tensor
-    limit: Tensor
+def _moves(scale: Scale, least_score: float, way: int) -> _Moves:
+    def move_limit(pulse_limit: Tensor) -> Tensor:
+        """A move has the noise of its two ends."""
+        return (2 * pulse_limit.square() + _MOVE_FLOORS_PD[scale.step] ** 2).sqrt()
+
+    peaks = scale.moves(least_score * move_limit(scale.usual_limit), way)
+    place, action, size = picked(peaks, peaks.action.argsort(stable=True))
+    # Nothing cancels a steady turn of the head.
+    limit = move_limit(scale.limit(place, action)).hypot(scale.turn_doubt(place))
+    return _Moves(place, action, size, limit, scale.row(place, -MOVE_STEPS - 1), scale.row(place, MOVE_STEPS + 1))
 
 
-def _moves(scale: Scale, change: Tensor, least: float) -> _Moves:
-    """Where a trace rises, by action and then by time."""
-    usual = (2 * scale.usual_limit.square() + _MOVE_FLOORS_PD[scale.step] ** 2).sqrt()
-    index, action = scale.peaks(change, least * usual)
-    order = action.argsort(stable=True)
-    index, action = index[order], action[order]
-    # A move has the noise of its two ends, and nothing cancels a steady turn of the head.
-    limit = (2 * scale.limit(index, action).square() + _MOVE_FLOORS_PD[scale.step] ** 2).sqrt()
-    return _Moves(index, action, change[index, action], limit.hypot(scale.turn_doubt(index)))
-
-
-def _holds(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, rate_hz: Tensor) -> Candidates:
+def _holds(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules) -> Candidates:
     """A move, and one of the next few that undo it."""
-    following = torch.searchsorted(*(moves.action * scale.layout.total + moves.at for moves in (back, out)))
-    tried = following[:, None] + torch.arange(_RETURNS_TRIED, device=following.device)
-    i, j = (tried < len(back.at)).nonzero()[:, 0], tried[tried < len(back.at)]
-    rise, fall = out.at[i], back.at[j]
-    fits = (out.action[i] == back.action[j]) & (scale.layout.owner[rise] == scale.layout.owner[fall])
-    fits &= (fall - rise >= 2 * MOVE_STEPS) & (
-        scale.rows[fall] - scale.rows[rise] <= rules.longest_hold_s * rate_hz[scale.rows[rise]]
-    )
-    i, j, rise, fall, action = i[fits], j[fits], rise[fits], fall[fits], out.action[i[fits]]
-
-    rows = (
-        scale.row(rise, -MOVE_STEPS - 1),
-        scale.row(rise, MOVE_STEPS),
-        scale.row(fall, -MOVE_STEPS),
-        scale.row(fall, MOVE_STEPS + 1),
-    )
-    top = scale.traces.mean(rows[1], rows[2], action)
+    rise, fall = _with_returns(scale, out, back, rules)
+    top_first = scale.row(rise.place, MOVE_STEPS)
+    top_last = scale.row(fall.place, -MOVE_STEPS)
+    top = scale.traces.mean(top_first, top_last, rise.action)
+    level_before = scale.values[scale.layout.moved(rise.place, -MOVE_STEPS), rise.action]
+    level_after = scale.values[scale.layout.moved(fall.place, MOVE_STEPS), rise.action]
     # By levels, so that a rise in two stages counts whole; bounded by the move, so that drift does not.
-    up = (top - scale.values[scale.neighbour(rise, -MOVE_STEPS), action]).minimum(2 * out.size[i])
-    down = (top - scale.values[scale.neighbour(fall, MOVE_STEPS), action]).minimum(2 * back.size[j])
-    score = torch.minimum(up / out.limit[i], down / back.limit[j])
-    return _made(scale, action, rows, score, up * down).where(up.minimum(down) > LEAST_RETURN * up.maximum(down))
+    up = (top - level_before).minimum(2 * rise.size)
+    down = (top - level_after).minimum(2 * fall.size)
+    score = torch.minimum(up / rise.limit, down / fall.limit)
+    holds = _made(scale, rise.action, (rise.before, top_first, top_last, fall.after), score, up * down)
+    return holds.where(up.minimum(down) > LEAST_RETURN * up.maximum(down))
 
 
-def _lone_moves(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules, rate_hz: Tensor) -> Iterator[Candidates]:
-    """A move whose other half was not seen. It starts an action, or ends the opposite one; the shorter is likelier."""
-    stretches = scale.traces.stretches
-    for moves in (out, back):
-        at, before, after = (scale.row(moves.at, by) for by in (0, -MOVE_STEPS - 1, MOVE_STEPS + 1))
-        score = moves.size / (_LONE_MOVE_FACTOR * moves.limit)
-        energy = moves.size.square() * scale.traces.zone.commonness.to(score)[moves.action]
-        if moves is out:
-            yield _made(
-                scale, moves.action, (before, after, after, after), score, _NO_RETURN_WEIGHT * energy, NO_RETURN
-            )
-        edge = (stretches.last if moves is out else stretches.first)[at]
-        rows, extent = (
-            ((before, after, edge, edge), END_NOT_SEEN)
-            if moves is out
-            else ((edge, edge, before, after), START_NOT_SEEN)
-        )
-        held_s = ((edge - at).abs() / rate_hz[at]).float()
-        cut_off = _made(scale, moves.action, rows, score, _CUT_OFF_WEIGHT * energy / (1 + held_s) ** 0.3, extent)
-        yield cut_off.where(held_s <= min(rules.longest_cut_off_s, _LONGEST_FAINT_CUT_OFF_S))
+def _with_returns(scale: Scale, out: _Moves, back: _Moves, rules: DefaultRules) -> tuple[_Moves, _Moves]:
+    """Pairs of a move out and a later move back, of one action in one stretch."""
+    places = scale.layout.total
+    following = torch.searchsorted(back.action * places + back.place, out.action * places + out.place)
+    tried = following[:, None] + torch.arange(_RETURNS_TRIED, device=following.device)
+    of_out, later = (tried < len(back.place)).nonzero().unbind(1)
+    of_back = following[of_out] + later
+
+    rise, fall = out.place[of_out], back.place[of_back]
+    same_trace = (out.action[of_out] == back.action[of_back]) & (fall <= scale.layout.last[rise])
+    held_rows = scale.rows[fall] - scale.rows[rise]
+    longest_rows = rules.longest_hold_s * scale.traces.rate_hz[scale.rows[rise]]
+    fits = same_trace & (fall - rise >= 2 * MOVE_STEPS) & (held_rows <= longest_rows)
+    of_out, of_back = picked((of_out, of_back), fits)
+    return _Moves(*picked(out, of_out)), _Moves(*picked(back, of_back))
+
+
+def _alone(scale: Scale, moves: _Moves) -> tuple[Tensor, Tensor]:
+    """The score and energy of moves whose other half was not seen. Each starts an action, or ends the opposite one."""
+    score = moves.size / (_LONE_MOVE_FACTOR * moves.limit)
+    commonness = scale.traces.zone.commonness.to(score)[moves.action]
+    return score, moves.size.square() * commonness
+
+
+def _unreturned(scale: Scale, out: _Moves) -> Candidates:
+    """The rise of an action that is never seen to end."""
+    score, energy = _alone(scale, out)
+    rows = out.before, out.after, out.after, out.after
+    return _made(scale, out.action, rows, score, _NO_RETURN_WEIGHT * energy, NO_RETURN)
+
+
+def _cut_off(scale: Scale, moves: _Moves, extent: int, rules: DefaultRules) -> Candidates:
+    """An action that lasts from its move to the end of the stretch, or from the start of the stretch to its move."""
+    stretches, row = scale.traces.stretches, scale.rows[moves.place]
+    if extent == END_NOT_SEEN:
+        edge = stretches.last[row]
+        rows = moves.before, moves.after, edge, edge
+    else:
+        edge = stretches.first[row]
+        rows = edge, edge, moves.before, moves.after
+    held_s = ((edge - row).abs() / scale.traces.rate_hz[row]).float()
+    score, energy = _alone(scale, moves)
+    cut_off = _made(scale, moves.action, rows, score, _CUT_OFF_WEIGHT * energy / (1 + held_s) ** _HELD_POWER, extent)
+    return cut_off.where(held_s <= min(rules.longest_cut_off_s, _LONGEST_FAINT_CUT_OFF_S))

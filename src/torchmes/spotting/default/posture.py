@@ -3,22 +3,18 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from torchmes.motion.shape import Shape
-from torchmes.motion.states import magnitude
-from torchmes.signal.banded import solve_banded
-from torchmes.signal.ragged import Ragged, RunningMean
-from torchmes.spotting.default.rest import rest_of, tension
-from torchmes.spotting.default.traces import Traces
+from torchmes.motion.vectors import magnitude
+from torchmes.signal.means import RunningMean
+from torchmes.signal.ragged import rows_at
+from torchmes.spotting.default.drift import tied_to_mesh
+from torchmes.spotting.default.paths import Paths
+from torchmes.spotting.default.people import People
+from torchmes.spotting.default.rest import SAMPLES, rest_of, tension
 
-# The mesh's error on real faces across and down, how long one lasts, and its growth as the head leaves its usual pose.
-_MESH_ERRORS_PD, _MESH_ERROR_S, _MESH_ERROR_PER_RADIAN = (0.007, 0.015), 1.0, 7
-_DOUBT_PER_RADIAN_PD = 0.1  # what is left of that error after flow has had its say
-# Flow's drift within a second: on a still face, per unit of the zone's own speed, and per unit of the head's.
-_STILL_DRIFT_PD, _DRIFT_PER_MOVE, _DRIFT_PER_TURN_PD = 0.001, 0.1, 0.01
+_DOUBT_PER_RADIAN_PD = 0.1  # the mesh's error as the head leaves its usual pose, after flow has had its say
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +32,15 @@ class Posture:
 
     @cached_property
     def mean_levels(self) -> RunningMean:
+        """The means of `levels` over any ranges of rows."""
         return RunningMean(self.levels)
 
     def mean_offsets(self, first: Tensor, last: Tensor) -> Tensor:
-        """`(N, Q, 2)`: over each range of rows."""
+        """`(N, Q, 2)`: the mean of `offsets` from each of the rows `first` to its row in `last`."""
         return self._mean_offsets(first, last).unflatten(1, (-1, 2))
 
     def more_doubt(self, before: Tensor, top: Tensor, after: Tensor) -> Tensor:
-        """`(N,)`: how much more doubt there is at the foot of an event than at its top.
+        """`(N,)`: how much more doubt there is in the rows `before` or `after` an event than at its `top`.
 
         The foot may then be what has left rest, as brows and lids do in a smile.
         """
@@ -54,45 +51,29 @@ class Posture:
         return RunningMean(self.offsets.flatten(1))
 
 
-def posture(traces: Traces, shape: Shape, person: Tensor, smile: Tensor | float = 0) -> Posture:
+def away_from_usual_pose(shape: Shape, people: People, usable: Tensor) -> Tensor:
+    """`(T,)`: how far the head of each `shape` is turned, in radians, from its usual pose in `usable` rows."""
+    usual_pose = people.median(shape.pose, usable)
+    return magnitude(shape.pose - rows_at(usual_pose, people.who))
+
+
+def posture(paths: Paths, shape: Shape, people: People, turned: Tensor, smile: Tensor | None = None) -> Posture:
     """Tie a zone's displacement to the mesh, and measure it from rest.
 
     Args:
-        traces: The zone's.
+        paths: The zone's.
         shape: The whole face's.
-        person: `(T,)`: who is shown. Each person of a video has a rest of their own.
+        people: Each has a rest of their own.
+        turned: `(T,)`, from `away_from_usual_pose`.
         smile: `(T,)`: its size in pupil distances, for a zone of the upper face.
     """
-    zone, usable = traces.zone, traces.usable
-    order = (traces.videos.owner * (int(person.max()) + 1) + person).argsort(stable=True)
-    people = Ragged.of_runs(traces.videos.owner[order], person[order])
-    who = torch.empty_like(order).scatter_(0, order, people.owner)
-
-    usual_pose = people.median(shape.pose[order], usable[order])
-    turned = magnitude(shape.pose - usual_pose[who])
-    places = traces.displacement + _drift(traces, shape.points[:, zone.points], turned)
-    rest = rest_of(zone, places[order], tension(zone, shape, smile)[order], people, usable[order])
-    offsets = (places - rest[who]) * usable[:, None, None]
+    zone, usable = paths.zone, paths.rows.usable
+    places = tied_to_mesh(paths, shape.points, turned)
+    rows = people.sample(usable, SAMPLES)
+    shown = Shape(*(rows_at(part, rows) for part in shape))
+    unlike_rest = tension(zone, shown, 0 if smile is None else smile[rows])
+    rest = rest_of(zone, rows_at(places, rows), unlike_rest, people.layout)
+    offsets = places.sub_(rows_at(rest, people.who))
+    offsets.index_fill_(0, (~usable).nonzero()[:, 0], 0)
     levels = zone.along_actions(offsets)
     return Posture(offsets, levels, levels, _DOUBT_PER_RADIAN_PD * turned)
-
-
-def _drift(traces: Traces, by_mesh: Tensor, turned: Tensor) -> Tensor:
-    """`(T, Q, 2)`: what to add to the displacement so that it agrees with the mesh in the long run.
-
-    This is a Kalman smoother for a random walk, which is quick where flow is unsure and slow elsewhere.
-    """
-    stretches, rate_hz = traces.stretches, traces.rate_hz
-    before, after = stretches.shifted(-1), stretches.shifted(1)
-    speed = magnitude(traces.displacement[after] - traces.displacement[before]).amax(1) * rate_hz / 2
-    turning = magnitude(traces.turn[after] - traces.turn[before]) * rate_hz / 2
-    walk = _STILL_DRIFT_PD**2 + (_DRIFT_PER_MOVE * speed) ** 2 + (_DRIFT_PER_TURN_PD * turning) ** 2
-    to_earlier = (stretches.position > 0) * rate_hz / walk
-    to_later = F.pad(to_earlier[1:], (0, 1))
-    gaps, drifts = by_mesh - traces.displacement, []
-    for axis, error_pd in enumerate(_MESH_ERRORS_PD):
-        variance = error_pd**2 * (1 + (_MESH_ERROR_PER_RADIAN * turned).square())
-        to_mesh = 1 / (variance * _MESH_ERROR_S * rate_hz)
-        band = torch.stack((to_mesh + to_earlier + to_later, -to_earlier), dim=1)
-        drifts.append(solve_banded(band, gaps[..., axis] * to_mesh[:, None]))
-    return torch.stack(drifts, dim=2).float()

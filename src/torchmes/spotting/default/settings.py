@@ -10,6 +10,8 @@ from torchmes.limits import Positive
 
 @dataclass(frozen=True)
 class DefaultRules:
+    """The `default` section of the settings. `docs/spotting.md` describes the steps that they govern."""
+
     sensitivity: Annotated[float, Field(ge=0.1, le=4)] = 1.0
     """Events need a score of 1 / sensitivity, so a higher value finds fainter ones, and more false alarms."""
     longest_micro_s: Positive = 0.6

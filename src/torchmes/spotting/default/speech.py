@@ -4,10 +4,12 @@ import torch
 from torch import Tensor
 
 from torchmes.face.regions import POINT_NAMES
-from torchmes.motion.states import magnitude
+from torchmes.motion.vectors import largest_magnitude
+from torchmes.motion.visibility.rows import duration_s
 from torchmes.signal.ragged import Ragged
 from torchmes.spotting.default.actions import MOUTH_ZONE
-from torchmes.spotting.default.traces import Traces
+from torchmes.spotting.default.paths import Paths
+from torchmes.spotting.default.seen_rows import SeenRows
 
 _UPPER_LIP, _LOWER_LIP, _CHIN, *_CORNERS = (
     MOUTH_ZONE.points.index(POINT_NAMES.index(name))
@@ -24,41 +26,45 @@ _SHORTEST_SPEECH_S = 0.7  # about three syllables
 _MARGIN_LAGS = 1  # about one syllable
 
 
-def speaking(mouth: Traces) -> Tensor:
-    """`(T,)` bool: the rows in which the person speaks, from the `mouth` zone's traces."""
-    stretches, activity = mouth.stretches, _activity(mouth)
+def speaking(mouth: Paths) -> Tensor:
+    """`(T,)` bool: the rows in which the person speaks, from the paths of the `mouth` zone."""
+    rows = mouth.rows
+    stretches, activity = rows.stretches, _activity(mouth)
     busy = Ragged.of_runs(activity > _STILL_SPEAKING_PD, stretches.owner)
-    speech = (busy.sum((activity > _SPEAKING_PD).float()) > 0)[busy.owner] & mouth.usable
+    speech = busy.spread(busy.count(activity > _SPEAKING_PD) > 0) & rows.usable
 
     runs = Ragged.of_runs(speech, stretches.owner)
-    between_phrases = (runs.first > stretches.first) & (runs.last < stretches.last)
-    speech |= between_phrases & (_seconds(runs, mouth) <= _LONGEST_PAUSE_S)
-    return speech & (_seconds(Ragged.of_runs(speech, stretches.owner), mouth) >= _SHORTEST_SPEECH_S)
+    between_phrases = (runs.starts > stretches.first[runs.starts]) & (runs.ends < stretches.last[runs.ends])
+    speech |= runs.spread(between_phrases & (duration_s(rows.batch, runs) <= _LONGEST_PAUSE_S))
+    runs = Ragged.of_runs(speech, stretches.owner)
+    return speech & runs.spread(duration_s(rows.batch, runs) >= _SHORTEST_SPEECH_S)
 
 
-def _activity(mouth: Traces) -> Tensor:
+def _activity(mouth: Paths) -> Tensor:
     """`(T,)`: how far lips and jaw swing in the phrase around each row, in pupil distances."""
-    stretches = mouth.stretches
+    stretches, lag = mouth.rows.stretches, mouth.rows.batch.lags[0]
+
+    def swings_of(drop: Tensor) -> Tensor:
+        smooth = (stretches.later(drop, -1) + drop + stretches.later(drop, 1)) / 3
+        # A running median follows an expression's ramps and holds, and leaves only what goes to and fro.
+        return smooth - stretches.running_quantile(smooth[:, None], _SYLLABLE_LAGS * lag, 0.5)[:, 0]
+
     drops = mouth.displacement[..., 1]
-    lips_and_jaw = torch.stack((drops[:, _LOWER_LIP] - drops[:, _UPPER_LIP], drops[:, _CHIN]), dim=1)
-    smooth = (lips_and_jaw[stretches.shifted(-1)] + lips_and_jaw + lips_and_jaw[stretches.shifted(1)]) / 3
-    # A running median follows an expression's ramps and holds, and leaves only what goes to and fro.
-    swings = smooth - stretches.running_quantile(smooth, _SYLLABLE_LAGS * mouth.lag, 0.5)
+    lips = swings_of(drops[:, _LOWER_LIP] - drops[:, _UPPER_LIP])
+    jaw = swings_of(drops[:, _CHIN].contiguous())
     # In a syllable the lips part as the jaw drops. In noise, and in most grimaces, the two do not agree.
-    swing = swings.prod(1).clamp_min(0).sqrt()
+    swing = (lips * jaw).clamp_min(0).sqrt()
 
     # A broad smile that comes or goes defeats flow at the lips, and is no syllable.
-    earlier, later = (mouth.displacement[stretches.shifted(by * (mouth.lag // 2))][:, _CORNERS] for by in (-1, 1))
-    swing *= magnitude(later - earlier).amax(1) < _LARGEST_CORNER_MOVE_PD
-    return stretches.running_quantile(swing[:, None], _PHRASE_LAGS * mouth.lag, 1 - _BUSY_SHARE)[:, 0]
+    swinging = (swing > _STILL_SPEAKING_PD).nonzero()
+    corners = torch.tensor(_CORNERS, device=swing.device)
+    earlier = mouth.displacement[stretches.moved(swinging, -(lag // 2)), corners]
+    later = mouth.displacement[stretches.moved(swinging, lag // 2), corners]
+    swing[swinging[:, 0]] *= largest_magnitude(later - earlier) < _LARGEST_CORNER_MOVE_PD
+    return stretches.running_quantile(swing[:, None], _PHRASE_LAGS * lag, 1 - _BUSY_SHARE)[:, 0]
 
 
-def near_speech(mouth: Traces, speech: Tensor) -> Tensor:
-    """`(T,)` bool: the rows of `speech`, and those in which the lips get ready for it or settle after it."""
-    earlier, later = (speech[mouth.stretches.shifted(by * _MARGIN_LAGS * mouth.lag)] for by in (-1, 1))
-    return speech | earlier | later
-
-
-def _seconds(runs: Ragged, mouth: Traces) -> Tensor:
-    """`(T,)`: how long each row's run lasts."""
-    return torch.div(runs.lengths[runs.owner], mouth.rate_hz)
+def near_speech(rows: SeenRows, speech: Tensor) -> Tensor:
+    """`(T,)` bool: the rows of `speech`, and those of the lower face's `rows` in which the lips get ready or settle."""
+    margin = _MARGIN_LAGS * rows.batch.lags[0]
+    return speech | rows.stretches.later(speech, -margin) | rows.stretches.later(speech, margin)

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from torchmes.face.regions import POINT_NAMES
-from torchmes.motion.states import magnitude
+from torchmes.motion.vectors import magnitude
 from torchmes.signal.intervals import unclaimed
 from torchmes.spotting.default.actions import Zone
 from torchmes.spotting.default.candidates import Candidates

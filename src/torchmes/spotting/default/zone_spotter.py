@@ -36,16 +36,19 @@ class ZoneSpotter:
     """
 
     def __init__(self, traces: Traces, posture: Posture, busy: Tensor) -> None:
-        self.traces, self.posture, self.busy = traces, posture, busy
+        self.traces = traces
+        self.posture = posture
+        self.busy = busy
 
     @cached_property
     def scales(self) -> list[Scale]:
+        """The zone's traces at each time scale, finest first."""
         return all_scales(self.traces)
 
     def __call__(self, rules: DefaultRules) -> Found:
         """Large departures from rest, then fainter movements between them, then twitches on top of either."""
         traces, least_score = self.traces, 1 / rules.sensitivity
-        candidates = find_candidates(self.scales, rules, traces.rate_hz)
+        candidates = find_candidates(self.scales, rules)
         cores = cores_of(traces, candidates, rules)
         not_busy = ~touches(cores.first, cores.last, self.busy)
 
@@ -72,8 +75,9 @@ class ZoneSpotter:
         traces, finest = self.traces, self.scales[0]
         rows, count = traces.videos.sample(traces.usable & ~self.busy, _LIMIT_SAMPLES)
         places = torch.searchsorted(finest.rows, rows.flatten())
-        index, action = torch.cartesian_prod(places, torch.arange(len(traces.zone.names), device=rows.device)).unbind(1)
-        limits = finest.limit(index, action).view(len(rows), -1).median(1).values
+        actions = torch.arange(len(traces.zone.names), device=rows.device)
+        place, action = torch.cartesian_prod(places, actions).unbind(1)
+        limits = finest.limit(place, action).view(len(rows), -1).median(1).values
         return limits.masked_fill(count == 0, torch.nan) / rules.sensitivity
 
 

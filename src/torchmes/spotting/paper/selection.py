@@ -11,45 +11,67 @@ from torchmes.spotting.paper.curves import Curves
 from torchmes.spotting.paper.settings import KindRules, PaperRules
 from torchmes.spotting.paper.waves import Waves
 
-_SAME_MOVEMENT_IOU = 0.5
-_BASELINE_S = 3
+_SAME_MOVEMENT_IOU = 0.5  # our reading of step 3: regions whose intervals overlap by more make one movement
+_BASELINE_S = 3  # Eq. 5 compares a wave with the seconds before it
 
 
 class Intervals(NamedTuple):
-    """Rows of a batch."""
+    """`(N,)` each. Times are rows of a batch."""
 
     start: Tensor
     apex: Tensor
     end: Tensor
     ddeg: Tensor
+    """The deformation degree of Eq. 5, summed over the regions."""
     height: Tensor
+    """Of the tallest wave, in pupil distances."""
     regions: Tensor
-    """`(N, regions)` bool."""
+    """`(N, regions)` bool: those that take part."""
 
     def where(self, keep: Tensor) -> "Intervals":
-        return Intervals(*(part[keep] for part in self))
+        """Those that the mask `keep` picks."""
+        places = keep.nonzero()[:, 0]
+        return Intervals(*(part.index_select(0, places) for part in self))
 
 
 def deformation_degree(candidates: Waves, curves: Curves) -> Tensor:
-    """Eq. 5. At a video's first row, the mean of the whole curve stands in for the seconds before."""
+    """`(N,)`: Eq. 5, the height of each of `candidates` over the mean of its curve in the seconds before it.
+
+    At a video's first row, the mean of that video's part of `curves` stands in.
+    """
     curve, row = curves.curve(candidates.start), curves.row(candidates.start)
-    count = torch.minimum((_BASELINE_S * curves.rate_hz[row]).round().long(), curves.layout.position[row])
-    before = (curves.running_sum[curve, row] - curves.running_sum[curve, row - count]) / count
-    average = torch.where(count > 0, before, curves.means[curve, curves.layout.owner[row]])
-    return candidates.height / average.clamp_min(1e-9)
+    baseline_rows = (_BASELINE_S * curves.rate_hz[row]).round().long()
+    rows_before = baseline_rows.minimum(curves.layout.position[row])
+    mean_before = curves.mean_between(candidates.start - rows_before, candidates.start - 1)
+    mean_of_video = curves.means[curve, curves.layout.owner[row]]
+    baseline = torch.where(rows_before > 0, mean_before, mean_of_video).double()
+    return candidates.height / baseline.clamp_min(1e-9)
 
 
 def select(candidates: Waves, curves: Curves, limits: KindRules, rules: PaperRules) -> Intervals:
-    """Run those of steps 3 to 6 that `rules` names."""
+    """The expressions among step 2's candidates.
+
+    Args:
+        candidates: Of all curves.
+        curves: The regions', and last the nose tip's.
+        limits: Those of the kind that is sought.
+        rules: They name which of steps 3 to 6 run.
+    """
     nose = len(curves.values) - 1
     curve = curves.curve(candidates.peak)
-    start, apex, end = (curves.row(points) for points in candidates[:3])
-    regions = curve[:, None] == torch.arange(nose, device=curve.device)
-    everything = Intervals(start, apex, end, deformation_degree(candidates, curves), candidates.height, regions)
-    intervals, head_moves = everything.where(curve != nose), everything.where(curve == nose)
+    everything = Intervals(
+        start=curves.row(candidates.start),
+        apex=curves.row(candidates.peak),
+        end=curves.row(candidates.end),
+        ddeg=deformation_degree(candidates, curves),
+        height=candidates.height,
+        regions=curve[:, None] == torch.arange(nose, device=curve.device),
+    )
+    intervals = everything.where(curve != nose)
     if 3 in rules.steps:
         intervals = intervals.where(_subtle_and_local(intervals, limits, by_movement=rules.level == "expression"))
     if 4 in rules.steps:
+        head_moves = everything.where(curve == nose)
         moving = covered(head_moves.start, head_moves.end, curves.layout.total)
         intervals = intervals.where(~touches(intervals.start, intervals.end, moving))
     if 5 in rules.steps:
@@ -61,21 +83,25 @@ def select(candidates: Waves, curves: Curves, limits: KindRules, rules: PaperRul
 
 
 def _within(values: Tensor, above: float | None, at_most: float | None) -> Tensor:
-    return (values > (-torch.inf if above is None else above)) & (values <= (torch.inf if at_most is None else at_most))
+    is_above = values > (-torch.inf if above is None else above)
+    return is_above & (values <= (torch.inf if at_most is None else at_most))
 
 
-def _regions_of(groups: Tensor, count: int, regions: Tensor) -> Tensor:
-    return regions.new_zeros((count, regions.shape[1]), dtype=torch.int32).index_add_(0, groups, regions.int()) > 0
+def _regions_of(group: Tensor, count: int, regions: Tensor) -> Tensor:
+    """`(count, regions)` bool: those of all intervals in each group."""
+    tallies = regions.new_zeros((count, regions.shape[1]), dtype=torch.int32)
+    return tallies.index_add_(0, group, regions.int()) > 0
 
 
 def _subtle_and_local(intervals: Intervals, limits: KindRules, *, by_movement: bool) -> Tensor:
     """Step 3. No two intervals have an IoU above 1, which leaves each region on its own."""
     movement, count = overlap_groups(intervals.start, intervals.end, _SAME_MOVEMENT_IOU if by_movement else 1)
-    keep = (
-        _within(group_reduce(intervals.ddeg, movement, count, "sum"), limits.min_ddeg, limits.max_ddeg)
-        & _within(group_reduce(intervals.ddeg, movement, count, "amax"), None, limits.max_region_ddeg)
-        & _within(_regions_of(movement, count, intervals.regions).sum(1), None, limits.max_regions)
-    )
+    total_ddeg = group_reduce(intervals.ddeg, movement, count, "sum")
+    largest_ddeg = group_reduce(intervals.ddeg, movement, count, "amax")
+    region_count = _regions_of(movement, count, intervals.regions).sum(1)
+    keep = _within(total_ddeg, limits.min_ddeg, limits.max_ddeg)
+    keep &= _within(largest_ddeg, None, limits.max_region_ddeg)
+    keep &= _within(region_count, None, limits.max_regions)
     return keep[movement]
 
 
@@ -83,9 +109,15 @@ def _merged(intervals: Intervals, above_iou: float) -> Intervals:
     """Step 5. Eq. 6 is the mean of the starts and of the ends, which holds for any number of intervals."""
     group, count = overlap_groups(intervals.start, intervals.end, above_iou)
     sizes = group.bincount(minlength=count)
-    start, apex, end = ((2 * group_reduce(rows, group, count, "sum") + sizes) // (2 * sizes) for rows in intervals[:3])
-    ddeg, height = (
-        group_reduce(intervals.ddeg, group, count, "sum"),
-        group_reduce(intervals.height, group, count, "amax"),
+
+    def rounded_mean(rows: Tensor) -> Tensor:
+        return (2 * group_reduce(rows, group, count, "sum") + sizes) // (2 * sizes)
+
+    return Intervals(
+        start=rounded_mean(intervals.start),
+        apex=rounded_mean(intervals.apex),
+        end=rounded_mean(intervals.end),
+        ddeg=group_reduce(intervals.ddeg, group, count, "sum"),
+        height=group_reduce(intervals.height, group, count, "amax"),
+        regions=_regions_of(group, count, intervals.regions),
     )
-    return Intervals(start, apex, end, ddeg, height, _regions_of(group, count, intervals.regions))

@@ -1,7 +1,7 @@
 """The paper's spotter on a batch of videos."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import torch
 import torch.nn.functional as F
@@ -10,7 +10,8 @@ from torchmes.errors import SettingsError
 from torchmes.events import KINDS
 from torchmes.face.regions import EXPRESSIVE, POINT_NAMES
 from torchmes.motion.batch import Batch
-from torchmes.motion.states import StateRules, classify
+from torchmes.motion.compensation import Classified, classify
+from torchmes.motion.states import StateRules
 from torchmes.spotting.found import WHOLE, Found
 from torchmes.spotting.paper.curves import Curves, m_pattern_curves
 from torchmes.spotting.paper.selection import select
@@ -19,47 +20,61 @@ from torchmes.spotting.paper.waves import Waves, waves_of
 
 
 class PaperSpotter:
-    """Keeps each stage's last result for both lags, so that a sweep repeats only what a setting changes."""
+    """Keeps each stage's last result for both lags, so that a sweep repeats only what a setting changes.
+
+    Its methods take a `lag` as 0 for the short one, which finds micro-expressions, and 1 for the long one.
+
+    Args:
+        batch: The videos.
+    """
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
         remembered = lru_cache(maxsize=len(KINDS))
-        classified = remembered(lambda lag, states: classify(batch, lag, states))
-        self.classified = classified
+        self._classify = remembered(partial(classify, batch))
+        self._curves = remembered(m_pattern_curves)
+        self._waves = remembered(waves_of)
 
-        @remembered
-        def curves(lag: int, states: StateRules, override_pd: float, order: int) -> Curves:
-            return m_pattern_curves(batch, lag, classified(lag, states), override_pd, order)
-
-        self._curves, self._waves = curves, remembered(waves_of)
+    def __call__(self, rules: PaperRules) -> list[Found]:
+        """The events of each kind that `rules` spots."""
+        return [self._of_kind(lag, limits, rules) for lag, limits in self.kinds(rules)]
 
     def kinds(self, rules: PaperRules) -> Iterator[tuple[int, KindRules]]:
-        """The index of each kind that `rules` spots, which is also that of its lag, and its limits."""
+        """The lag and the limits of each kind that `rules` spots."""
         for lag, limits in enumerate((rules.micro, rules.macro)):
-            if limits is not None and lag >= len(self._batch.lags):
+            if limits is None:
+                continue
+            if lag >= len(self._batch.lags):
                 raise SettingsError(
                     "macro-expressions need motion with extraction.macro_lag_s; or set paper.macro to null"
                 )
-            if limits is not None:
-                yield lag, limits
+            yield lag, limits
+
+    def classified(self, lag: int, rules: StateRules) -> Classified:
+        """The MDMO at a `lag`, with the frame states that these `rules` give."""
+        return self._classify(lag, rules)
 
     def curves(self, lag: int, limits: KindRules, rules: PaperRules) -> Curves:
-        return self._curves(lag, rules.states, limits.override_pd, rules.smoothing_order)
+        """The M-pattern curves at a `lag`, under that kind's `limits` and the spotter's `rules`."""
+        return self._curves(self.classified(lag, rules.states), limits.override_pd, rules.smoothing_order)
 
     def waves(self, curves: Curves, rules: PaperRules, *, combine: bool) -> Waves:
+        """The waves in `curves` under these `rules` (step 1), or with `combine` their candidates (step 2)."""
         return self._waves(curves, rules.peak_deviations, combine)
 
-    def __call__(self, rules: PaperRules) -> list[Found]:
-        found = []
-        for lag, limits in self.kinds(rules):
-            curves = self.curves(lag, limits, rules)
-            waves = self.waves(curves, rules, combine=2 in rules.steps)
-            kept = select(waves, curves, limits, rules)
-            # The paper's regions are the first of the points.
-            further = len(POINT_NAMES) - EXPRESSIVE.stop
-            vectors = self.classified(lag, rules.states).less_nose(kept.apex) * kept.regions[..., None]
-            vectors, named = F.pad(vectors, (0, 0, 0, further)), F.pad(kept.regions, (0, further))
-            is_macro = torch.full_like(kept.start, lag, dtype=torch.bool)
-            whole = torch.full_like(kept.start, WHOLE)
-            found.append(Found(kept.start, kept.apex, kept.end, is_macro, kept.ddeg, vectors, named, whole))
-        return found
+    def _of_kind(self, lag: int, limits: KindRules, rules: PaperRules) -> Found:
+        curves = self.curves(lag, limits, rules)
+        candidates = self.waves(curves, rules, combine=2 in rules.steps)
+        kept = select(candidates, curves, limits, rules)
+        vectors = self.classified(lag, rules.states).less_nose(kept.apex) * kept.regions[..., None]
+        other_points = len(POINT_NAMES) - EXPRESSIVE.stop  # the paper's regions are the first of the points
+        return Found(
+            start=kept.start,
+            apex=kept.apex,
+            end=kept.end,
+            is_macro=torch.full_like(kept.start, lag, dtype=torch.bool),
+            score=kept.ddeg,
+            vectors=F.pad(vectors, (0, 0, 0, other_points)),
+            named=F.pad(kept.regions, (0, other_points)),
+            extent=torch.full_like(kept.start, WHOLE),
+        )

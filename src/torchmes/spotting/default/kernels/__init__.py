@@ -1,0 +1,1 @@
+"""Numba kernels for large batches on the CPU. `signal.dispatch` says when they run."""

@@ -1,0 +1,126 @@
+"""Smoothing traces and finding their peaks, with one action in each lane."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchmes.signal.kernels.simd import (
+    Vector,
+    above,
+    absolute,
+    array,
+    filled,
+    inlined,
+    kernel,
+    load,
+    maximum,
+    minimum,
+    store,
+)
+from torchmes.signal.ragged import Ragged
+from torchmes.spotting.default.pulses import Smoothed
+from torchmes.spotting.default.traces import Traces
+
+
+def averaged(traces: Traces, layout: Ragged, step_rows: float) -> tuple[Tensor, Tensor]:
+    """`Smoothed.rows` and `Smoothed.values`, for places that lie `step_rows` apart in this `layout`."""
+    rows = torch.empty(layout.total, dtype=torch.long)
+    values = torch.empty(layout.total, traces.actions.shape[1])
+    inputs = traces.actions, traces.stretches.lengths, layout.lengths
+    _average(*map(array, inputs), step_rows, round(step_rows), rows.numpy(), values.numpy())
+    return rows, values
+
+
+@kernel
+def _average(
+    actions: np.ndarray,
+    lengths: np.ndarray,
+    counts: np.ndarray,
+    step_rows: float,
+    reach: int,
+    rows: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    start = place = 0
+    for stretch in range(len(lengths)):
+        last = start + lengths[stretch] - 1
+        for step in range(counts[stretch]):
+            centre = min(start + int(np.rint(step * step_rows)), last)
+            room = min(centre - start, last - centre, reach)
+            total = filled(0)
+            for row in range(centre - room, centre + room + 1):
+                total += load(actions, row, 0)
+            store(values, place, 0, total / (2 * room + 1))
+            rows[place] = centre
+            place += 1
+        start = last + 1
+
+
+def bulges(smoothed: Smoothed, places: Tensor, reach: int) -> Tensor:
+    """`Smoothed.bulges`, with feet that lie `reach` places each way."""
+    sizes = torch.empty(places.numel(), smoothed.values.shape[1])
+    inputs = smoothed.values, smoothed.layout.first, smoothed.layout.last, places.flatten()
+    _bulges(*map(array, inputs), reach, sizes.numpy())
+    return sizes.unflatten(0, places.shape)
+
+
+@kernel
+def _bulges(
+    values: np.ndarray, first: np.ndarray, last: np.ndarray, places: np.ndarray, reach: int, sizes: np.ndarray
+) -> None:
+    for index, place in enumerate(places):
+        before = load(values, max(place - reach, first[place]), 0)
+        after = load(values, min(place + reach, last[place]), 0)
+        store(sizes, index, 0, absolute(load(values, place, 0) - (before + after) * 0.5))
+
+
+def peaks(smoothed: Smoothed, least: Tensor, reach: int, *, gain: float = 0, way: int = 0) -> list[Tensor]:
+    """`Smoothed.moves` that go one `way`, or without it `Smoothed.pulses` with this `gain` of the weaker way."""
+    traces = smoothed.traces
+    starts = traces.stretches.starts
+    # Only the part that is written takes up memory.
+    places, actions = np.empty((2, smoothed.values.numel()), np.int64)
+    heights = np.empty(smoothed.values.numel(), np.float32)
+    inputs = smoothed.values, smoothed.layout.lengths, traces.usable[starts], least[traces.videos.owner[starts]]
+    count = _peaks(*map(array, inputs), reach, np.float32(gain), way, places, actions, heights)
+    return [torch.tensor(part[:count]) for part in (places, actions, heights)]
+
+
+@inlined
+def _height(values: np.ndarray, place: int, first: int, last: int, reach: int, gain: np.float32, way: int) -> Vector:
+    before = load(values, max(place - reach, first), 0)
+    after = load(values, min(place + reach, last), 0)
+    out = load(values, place, 0) - before
+    back = load(values, place, 0) - after
+    return way * (after - before) if way else minimum((out + back) * 0.5, gain * minimum(out, back))
+
+
+@kernel
+def _peaks(
+    values: np.ndarray,
+    counts: np.ndarray,
+    usable: np.ndarray,
+    least: np.ndarray,
+    reach: int,
+    gain: np.float32,
+    way: int,
+    places: np.ndarray,
+    actions: np.ndarray,
+    heights: np.ndarray,
+) -> int:
+    by_action = np.empty((1, values.shape[1]), np.float32)
+    found = first = 0
+    for stretch in range(len(counts)):
+        last = first + counts[stretch] - 1
+        earlier = own = _height(values, first, first, last, reach, gain, way)
+        for place in range(first, last + 1 if usable[stretch] else first):
+            later = _height(values, min(place + 1, last), first, last, reach, gain, way)
+            is_peak = above(own, load(least, stretch, 0)) & ~above(maximum(earlier, later), own)
+            if is_peak:
+                store(by_action, 0, 0, own)
+                for action in range(values.shape[1]):
+                    places[found], actions[found], heights[found] = place, action, by_action[0, action]
+                    found += is_peak >> action & 1
+            earlier, own = own, later
+        first = last + 1
+    return found
