@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter1d
 
 import torchmes
+from torchmes.motion.compensation import compensate
 from torchmes.motion.mdmo import mdmo
 from torchmes.motion.states import State, StateRules, frame_states
-from torchmes.motion.compensation import compensate
 from torchmes.settings import load_settings
 from torchmes.signal.ragged import Ragged
 from torchmes.spotting.paper.curves import Curves

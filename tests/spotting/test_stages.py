@@ -59,3 +59,14 @@ def test_excluded_speech_is_not_listed(data, store):
     motion = torchmes.extract(data / "real" / "lively_talk.mp4", store=store)
     whole, rest = spot_without(motion).speech, spot_without(motion, (0, 4)).speech
     assert whole.onset_s.min() < 3 and rest.onset_s.min() >= 4
+
+
+@pytest.mark.parametrize("spotter", SPOTTERS)
+def test_people_of_one_recording_keep_their_numbers(motion, spotter):
+    recordings = {motion.video: Recording(motion.video, Path(motion.video), excluded_s=((3.5, 4),))}
+    alone = spot_motions([motion], spotter, recordings=recordings)
+    both = spot_motions([replace(motion, person=3), replace(motion, person=2)], spotter, recordings=recordings)
+    assert sorted(both.unusable.face) == [2, 3] and len(alone)
+    for person in (2, 3):
+        own = both.table[both.table.face == person]
+        assert own.assign(face=1).reset_index(drop=True).equals(alone.table)

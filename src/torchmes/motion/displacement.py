@@ -22,7 +22,7 @@ def displacements(flows: Sequence[Tensor], weights: Tensor, lags: Sequence[int],
         lags: The L lags in rows, the shortest first.
         stretches: The runs of rows that belong together.
     """
-    if use_kernel(weights.device, len(weights)):
+    if use_kernel(weights.device, len(weights), sum(flow.shape[2] for flow in flows)):
         from torchmes.motion.kernels import displacement
 
         return displacement.displacements(flows, weights, lags, stretches, _STILLNESS)

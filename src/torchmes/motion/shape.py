@@ -77,7 +77,7 @@ class Shape(NamedTuple):
 
 def shapes_of(batch: Batch) -> Shape:
     """`face_shape` for the T rows of a `batch`."""
-    if use_kernel(batch.device, len(batch)):
+    if use_kernel(batch.device, len(batch), len(_MEASURES)):
         from torchmes.motion.kernels import shape
 
         return Shape(*shape.shapes_of(batch, _MEASURES, _USUAL_POINTS))

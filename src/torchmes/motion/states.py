@@ -128,8 +128,11 @@ def _is_rotation(blocks: Tensor, rules: StateRules) -> Tensor:
 
 def _is_blink(regions: Tensor, rules: StateRules) -> Tensor:
     """Whether both eyes move up, or both down, against the nose."""
-    moved = regions[..., EYES, :] - regions[..., NOSE_TIP, None, :]
-    across, down = moved.unbind(-1)
-    is_upright = down.abs() > across.abs().clamp_min(rules.blink_pd)
-    same_way = down[..., 0] * down[..., 1] > 0
-    return is_upright[..., 0] & is_upright[..., 1] & same_way
+    nose_x, nose_y = regions[..., NOSE_TIP, :].unbind(-1)
+
+    def upright_move(eye: int) -> Tensor:
+        """How far it moves down, or zero if that is too little, or less than it moves sideways."""
+        across, down = regions[..., eye, 0] - nose_x, regions[..., eye, 1] - nose_y
+        return down * (down.abs() > across.abs().clamp_min(rules.blink_pd))
+
+    return upright_move(EYES.start) * upright_move(EYES.start + 1) > 0

@@ -18,3 +18,12 @@ def largest_magnitude(vectors: Tensor) -> Tensor:
 
         return kernels.largest_magnitude(vectors)
     return magnitude(vectors).amax(-1)
+
+
+def largest_move(places: Tensor, earlier: Tensor, later: Tensor) -> Tensor:
+    """`(N,)`: how far any of the `(T, Q, 2)` `places` moves at most, between the `(N,)` rows `earlier` and `later`."""
+    if use_kernel(places.device, len(places)):
+        from torchmes.motion.kernels import vectors as kernels
+
+        return kernels.largest_move(places, earlier, later)
+    return magnitude(places.index_select(0, later) - places.index_select(0, earlier)).amax(-1)

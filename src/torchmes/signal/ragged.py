@@ -1,6 +1,6 @@
 """Sequences of unequal length, laid end to end along one axis."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -106,7 +106,12 @@ class Ragged:
 
     def moved(self, positions: Tensor, by: int | Tensor) -> Tensor:
         """`shifted` for some `positions`, of any shape."""
-        return (positions + by).clamp_(self.first.take(positions), self.last.take(positions))
+        moved = positions + by
+        if isinstance(by, Tensor) or by < 0:
+            moved.clamp_min_(rows_at(self.first, positions))
+        if isinstance(by, Tensor) or by > 0:
+            moved.clamp_max_(rows_at(self.last, positions))
+        return moved
 
     def later(self, values: Tensor, by: int) -> Tensor:
         """`(total, ...)` `values` as they are `by` positions later, held inside each sequence."""
@@ -116,6 +121,19 @@ class Ragged:
         """`(total, ...)` float `values` to their `(sequences, ...)` sums."""
         return torch.segment_reduce(values, "sum", lengths=self.lengths, unsafe=True)
 
+    def products(self, values: Tensor, matrices: Tensor, add_to: Tensor | None = None) -> Tensor:
+        """`(total, A)`: each sequence's rows of `(total, K)` `values`, times its own `(sequences, K, A)` `matrices`.
+
+        With `add_to`, which must be contiguous, they are added to that tensor in place.
+        """
+        if self._suits_kernel(values):
+            from torchmes.signal.kernels import products
+
+            return products.products(values, matrices, self.lengths, add_to)
+        own_rows = values.split(self.lengths.tolist())
+        result = torch.cat([rows @ matrix for rows, matrix in zip(own_rows, matrices, strict=True)])
+        return result if add_to is None else add_to.add_(result)
+
     def count(self, marked: Tensor) -> Tensor:
         """`(sequences,)`: how many of each one's `(total,)` positions are `marked`."""
         so_far = marked.cumsum(0)
@@ -123,13 +141,12 @@ class Ragged:
 
     def sample(self, counted: Tensor, size: int) -> tuple[Tensor, Tensor]:
         """`(sequences, size)` evenly spaced positions among each sequence's `counted` ones, and how many those are."""
-        so_far = counted.cumsum(0)
-        before = so_far[self.starts] - counted[self.starts].long()
-        count = so_far[self.ends] - before
-        half_steps = torch.arange(1, 2 * size, 2, device=counted.device)
-        wanted = before[:, None] + count[:, None] * half_steps // (2 * size)
-        positions = torch.searchsorted(so_far, wanted, right=True)
-        return positions.minimum(self.ends[:, None]), count
+        positions = counted.nonzero_static(size=self.total + 1, fill_value=self.total)[:, 0]
+        before = torch.searchsorted(positions, self.starts)
+        count = torch.searchsorted(positions, self.ends, right=True) - before
+        half_steps = torch.arange(1, 2 * size, 2, dtype=torch.float64, device=counted.device)
+        wanted = before[:, None] + (count[:, None] * half_steps / (2 * size)).long()
+        return rows_at(positions, wanted).minimum(self.ends[:, None]), count
 
     def kth_smallest(self, samples: Tensor, rank: int) -> Tensor:
         """`(sequences, C)`: the `rank`-th smallest, from 1, of each sequence's `(sequences, N, C)` `samples`."""
@@ -153,28 +170,33 @@ class Ragged:
         >>> Ragged.of([5]).running_quantile(torch.tensor([[0.0], [9], [2], [3], [4]]), 1, 0.5)[:, 0].tolist()
         [9.0, 2.0, 3.0, 3.0, 3.0]
         """
-        quantiles, window = self.window_quantiles(values, reach, share)
-        return quantiles if window is None else quantiles.index_select(0, window)
+        quantiles, window_at = self.window_quantiles(values, reach, share)
+        return quantiles if len(quantiles) == self.total else rows_at(quantiles, window_at(self._everywhere))
 
-    def window_quantiles(self, values: Tensor, reach: int, share: float) -> tuple[Tensor, Tensor | None]:
-        """`running_quantile` once for each window, and each position's window; None if each has its own."""
+    def window_quantiles(self, values: Tensor, reach: int, share: float) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """`running_quantile` once for each window, and a function from positions to their windows."""
         step = -(-reach // _WINDOW_SAMPLES)
         hop = reach // _WINDOW_HOPS if step > 1 else 1
         outermost = reach // step * step
         offsets = range(-outermost, outermost + 1, step)
         rank = 1 + round(share * (len(offsets) - 1))
-        is_centre = self.position % hop == 0 if hop > 1 else None
-        window = None if is_centre is None else is_centre.cumsum(0) - 1
+        counts = (self.lengths + hop - 1) // hop
+        first_windows = counts.cumsum(0) - counts
+
+        def window_at(positions: Tensor) -> Tensor:
+            within = rows_at(self.position, positions).double().div_(hop).long()  # far quicker than `//`
+            return rows_at(first_windows, rows_at(self.owner, positions)) + within
+
         if self._suits_kernel(values):
             from torchmes.signal.kernels import order
 
-            return order.window_quantiles(values, self.lengths, offsets, hop, rank), window
-        centres = self._everywhere[:, None] if is_centre is None else is_centre.nonzero()
+            return order.window_quantiles(values, self.lengths, counts, offsets, hop, rank), window_at
+        centres = (self.position % hop == 0).nonzero() if hop > 1 else self._everywhere[:, None]
         first, last = self.first[centres], self.last[centres]
         rows = centres + torch.tensor(offsets, device=values.device)
         rows = rows.maximum(2 * first - rows)
         rows = rows.minimum(2 * last - rows).maximum(first)
-        return rows_at(values, rows).mT.kthvalue(rank).values, window
+        return rows_at(values, rows).mT.kthvalue(rank).values, window_at
 
     @cached_property
     def _everywhere(self) -> Tensor:
@@ -186,6 +208,8 @@ class Ragged:
 
 def rows_at(values: Tensor, rows: Tensor) -> Tensor:
     """`values[rows]` for `rows` of any shape, several times as fast on the CPU."""
+    if rows.ndim == 1:
+        return values.index_select(0, rows)
     return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
 

@@ -1,4 +1,4 @@
-"""What a spotter finds on a batch's rows, and how that becomes `Events`."""
+"""What a spotter finds on a batch's rows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,17 +8,15 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from torchmes.events import KINDS, WHOLE_FACE, Events
-from torchmes.face.regions import HALF_POINTS, HALVES, POINT_NAMES, region_of
+from torchmes.events import KINDS
+from torchmes.face.regions import HALF_POINTS, HALVES
 from torchmes.motion.batch import Batch
 from torchmes.motion.vectors import magnitude
-from torchmes.motion.visibility import REASONS, Visibility
+from torchmes.motion.visibility import Visibility
 from torchmes.signal.intervals import touches
-from torchmes.signal.ragged import Ragged
-from torchmes.spotting.units import action_units_of
-from torchmes.spotting.words import movement_in_words
 
 EXTENTS = ("whole", "start not seen", "end not seen", "no return")
+"""How much of an event was seen."""
 WHOLE, START_NOT_SEEN, END_NOT_SEEN, NO_RETURN = range(len(EXTENTS))
 SAME_IOU = 0.5
 """The field's own measure of two intervals being the same."""
@@ -31,7 +29,7 @@ def picked(columns: Sequence[Tensor], keep: Tensor) -> list[Tensor]:
 
 
 class Found(NamedTuple):
-    """`(N,)` each, in rows of a batch."""
+    """N events, `(N,)` in each field unless it says otherwise. Times are rows of a batch, with inclusive ends."""
 
     start: Tensor
     apex: Tensor
@@ -51,6 +49,7 @@ class Found(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Found"]) -> "Found":
+        """All of `parts`, in their order."""
         return cls(*map(torch.cat, zip(*parts, strict=True)))
 
     @property
@@ -59,12 +58,12 @@ class Found(NamedTuple):
         return magnitude(self.vectors).amax(1)
 
     def in_half(self, half: int) -> Tensor:
-        """`(N,)` bool: whether a point in that one of `HALVES` is named."""
+        """`(N,)` bool: whether a point in that `half` of `HALVES` is named."""
         return self.named[:, HALF_POINTS[half]].any(1)
 
 
 def visible(parts: Sequence[Found], seen: Visibility) -> Found:
-    """All that was found, less what touches a row in which its half of the face could not be analysed."""
+    """All events of `parts`, less those that touch a row in which their half of the face was not `seen`."""
     found = Found.joined(parts)
     unseen = touches(found.start, found.end, seen.hidden > 0)
     for half in range(len(HALVES)):
@@ -72,74 +71,23 @@ def visible(parts: Sequence[Found], seen: Visibility) -> Found:
     return found.where(~unseen)
 
 
-def _placed(batch: Batch, **rows: Tensor) -> dict[str, np.ndarray]:
-    """The video of the first of `rows`, and each one's source frames and times."""
-    frames, times = batch.joined(lambda motion: motion.frame), batch.joined(lambda motion: motion.time_s)
+def placed(batch: Batch, **rows: Tensor) -> dict[str, np.ndarray]:
+    """Columns for `(N,)` `rows` of a `batch`: the first one's video, and under each name its frame and its time."""
     names = np.array([motion.video for motion in batch.motions], dtype=object)
-    columns = {"video": names[batch.layout.owner[next(iter(rows.values()))].cpu().numpy()]}
+    first = next(iter(rows.values()))
+    columns = {"video": names[batch.layout.owner[first].cpu().numpy()]}
     for name, at in rows.items():
-        columns |= {name: frames[at].cpu().numpy(), f"{name}_s": times[at].cpu().numpy().round(4)}
+        columns[name] = batch.field("frame")[at].long().cpu().numpy()
+        columns[f"{name}_s"] = batch.field("time_s")[at].cpu().numpy().round(4)
     return columns
 
 
+def interval_columns(batch: Batch, found: Found) -> dict[str, np.ndarray]:
+    """The video, kind, frames and times of what was `found` in a `batch`."""
+    kinds = np.array(KINDS, dtype=object)[found.is_macro.long().cpu().numpy()]
+    return placed(batch, onset=found.start, apex=found.apex, offset=found.end) | {"kind": kinds}
+
+
 def intervals_table(batch: Batch, found: Found) -> pd.DataFrame:
-    """Only what scoring needs."""
-    kinds = np.array(KINDS)[found.is_macro.long().cpu().numpy()]
-    return pd.DataFrame(_placed(batch, onset=found.start, apex=found.apex, offset=found.end) | {"kind": kinds})
-
-
-def to_events(batch: Batch, found: Found, seen: Visibility, speaking: Tensor) -> Events:
-    """The tables that users get, in order of video and time.
-
-    Args:
-        batch: The videos.
-        found: Their events.
-        seen: What could be analysed, and who is shown.
-        speaking: `(T,)` bool: the rows with speech.
-    """
-    vectors = (found.vectors * found.named[..., None]).cpu().numpy() @ (1, 1j)
-    face = _face_numbers(batch, seen)
-    moved = [_largest_first(row) for row in vectors.tolist()]
-    table = intervals_table(batch, found).assign(
-        score=found.score.cpu().double().numpy().round(2),
-        regions=[" ".join(dict.fromkeys(map(region_of, points))) for points in moved],
-        size_pd=found.size_pd.cpu().double().numpy().round(4),
-        movement=[movement_in_words(points) for points in moved],
-        extent=np.array(EXTENTS)[found.extent.cpu().numpy()],
-        action_units=action_units_of(found.vectors),
-        face=face[found.apex].cpu().numpy(),
-    )
-    speech, _ = _stretches(batch, speaking, face)
-    return Events.joined([Events(table, _unusable_table(batch, seen, face), speech)])
-
-
-def _face_numbers(batch: Batch, seen: Visibility) -> Tensor:
-    """`(T,)`: the `face` column. It is a motion's own number if that is one of several people, else who is shown."""
-    own = [getattr(motion, "person", None) or 0 for motion in batch.motions]
-    given = torch.tensor(own, device=batch.device)[batch.layout.owner]
-    return given.where(given > 0, seen.person)
-
-
-def _largest_first(vectors: Sequence[complex]) -> dict[str, complex]:
-    moved = [(name, vector) for name, vector in zip(POINT_NAMES, vectors, strict=True) if vector]
-    return dict(sorted(moved, key=lambda pair: -abs(pair[1])))
-
-
-def _stretches(batch: Batch, codes: Tensor, person: Tensor) -> tuple[pd.DataFrame, np.ndarray]:
-    """A line for each run of one of the `(T,)` `codes` other than 0, and those codes."""
-    runs = Ragged.of_runs(codes, person, batch.layout.owner)
-    marked = codes[runs.starts] > 0
-    start, end = runs.starts[marked], runs.ends[marked]
-    columns = _placed(batch, onset=start, offset=end) | {"face": person[start].cpu().numpy()}
-    return pd.DataFrame(columns), codes[start].cpu().numpy()
-
-
-def _unusable_table(batch: Batch, seen: Visibility, face: Tensor) -> pd.DataFrame:
-    """Where both halves are unseen, the stretch is the whole face's."""
-    by_part = {WHOLE_FACE: seen.hidden}
-    by_part |= {name: seen.halves[:, half] * (seen.hidden == 0) for half, name in enumerate(HALVES)}
-    tables = []
-    for part, codes in by_part.items():
-        table, reasons = _stretches(batch, codes, face)
-        tables.append(table.assign(reason=np.array(REASONS)[reasons], part=part))
-    return pd.concat(tables, ignore_index=True)
+    """Only what scoring needs of what was `found` in a `batch`."""
+    return pd.DataFrame(interval_columns(batch, found)).astype({"video": "str", "kind": "str"})

@@ -12,6 +12,7 @@ from torchmes.motion.record import Motion
 from torchmes.spotting.found import intervals_table
 from torchmes.spotting.spotter import Spotter
 from torchmes.spotting.stages import Stages
+from torchmes.spotting.tables import Tables, as_events
 
 
 def spot_motions(
@@ -24,17 +25,17 @@ def spot_motions(
     """The events of many videos.
 
     Args:
-        motions: With distinct names.
+        motions: With distinct names, unless they are of several people in one recording.
         spotter: Finds the events.
         device: Where it works.
-        recordings: The videos' frames by name, for a spotter that reads pixels.
+        recordings: By name: the stretches that the user excludes, and the frames for a spotter that reads pixels.
     """
 
-    def of(batch: Batch) -> Events:
+    def of(batch: Batch) -> Tables:
         stages = Stages(batch, recordings)
-        return stages.events(spotter.spot(stages))
+        return stages.tables(spotter.spot(stages))
 
-    return Events.joined(map_batches(of, motions, device))
+    return as_events(map_batches(of, motions, device))
 
 
 def spot_each(

@@ -10,8 +10,9 @@ from torchmes.io.recording import Recording
 from torchmes.motion.batch import Batch
 from torchmes.motion.visibility import Visibility, visibility
 from torchmes.spotting.default.spotter import DefaultSpotter
-from torchmes.spotting.found import Found, to_events
+from torchmes.spotting.found import Found
 from torchmes.spotting.paper.spotter import PaperSpotter
+from torchmes.spotting.tables import Tables, as_events, tables_of
 
 
 class Stages:
@@ -50,4 +51,8 @@ class Stages:
 
     def events(self, found: Found) -> Events:
         """What any spotter has `found`, with the speech and the unusable stretches, as the tables that users get."""
-        return to_events(self.batch, found, self.visibility, self.default.speaking)
+        return as_events([self.tables(found)])
+
+    def tables(self, found: Found) -> Tables:
+        """The same as plain columns, which are quicker to join with other batches'."""
+        return tables_of(self.batch, found, self.visibility, self.default.speaking)

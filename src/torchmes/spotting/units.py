@@ -1,6 +1,7 @@
 """Naming a movement by the action units of FACS. These are estimates from how the skin moved, not a coder's codes."""
 
-from itertools import chain
+from functools import lru_cache
+from itertools import compress
 
 import torch
 from torch import Tensor
@@ -48,7 +49,7 @@ _MOUTH_UNITS: _Units = [
     (25, {"lower_lip": (0, -1), "upper_lip": (0, 0.4), "chin": (0, -0.3)}),
     (26, {"chin": (0, -1), "lower_lip": (0, -1), "mouth_corner": (-0.05, -0.3)}),
 ]
-_CORNER_UNITS = 12, 14, 15, 18, 20
+_CORNER_UNITS = 12, 14, 15, 18, 20  # those that pull a corner of the mouth
 _MOST_UNITS = 3  # per zone
 _LEAST_SHARE = 0.1  # of a zone's squared movement, which a unit must explain: a third of its size
 _ONE_SIDED_HANDICAP = 0.85  # few faces move evenly, so a side is named only where it moves three times as far
@@ -69,26 +70,30 @@ class _Dictionary:
         self.points = patterns.any(2).any(0)
         self.patterns = torch.nn.functional.normalize(patterns[:, self.points].flatten(1), dim=1)
         # A corner of the mouth goes one way, so units that pull the same corner are rivals.
-        pulls = [[_pulls_corner(unit, side) for side in ("left", "right")] for unit in self.units]
-        self.rivals = torch.tensor(pulls).float() @ torch.tensor(pulls).float().T > 0
+        pulls = torch.tensor([[_pulls_corner(unit, side) for side in ("left", "right")] for unit in self.units]).float()
+        self.rivals = pulls @ pulls.T
         self.handicap = torch.tensor([_ONE_SIDED_HANDICAP if unit.side else 1 for unit in self.units])
 
-    def explaining(self, vectors: Tensor) -> list[list[ActionUnit]]:
-        """Matching pursuit: take the unit that explains most of `vectors` `(N, P, 2)`, and go on with what is left."""
+    def explaining(self, vectors: Tensor) -> Tensor:
+        """`(N, units)` bool: the units in `(N, P, 2)` `vectors`.
+
+        This is matching pursuit: take the unit that explains most, and go on with what is left.
+        """
         left = vectors[:, self.points].flatten(1)
-        least = _LEAST_SHARE * left.square().sum(1)
+        least = _LEAST_SHARE * left.square().sum(1, keepdim=True)
         chosen = torch.zeros(len(left), len(self.units), dtype=torch.bool)
         for _ in range(_MOST_UNITS):
-            amounts = (left @ self.patterns.T).masked_fill(chosen.float() @ self.rivals.float() > 0, 0)
+            has_chosen_rival = chosen.float() @ self.rivals > 0
+            amounts = (left @ self.patterns.T).masked_fill(has_chosen_rival, 0)
             best = (amounts * self.handicap).argmax(1, keepdim=True)
             amount = amounts.gather(1, best).clamp_min(0)
-            counts = amount.square() > least[:, None]
-            chosen |= torch.zeros_like(chosen).scatter_(1, best, counts)
+            chosen |= torch.zeros_like(chosen).scatter_(1, best, amount.square() > least)
             left = left - amount * self.patterns[best[:, 0]]
-        return [[unit for unit, is_in in zip(self.units, row, strict=True) if is_in] for row in chosen.tolist()]
+        return chosen
 
 
 _DICTIONARIES = [_Dictionary(units) for units in (_BROW_UNITS, _LID_UNITS, _MOUTH_UNITS)]
+_ALL_UNITS = [*(unit for zone in _DICTIONARIES for unit in zone.units), ActionUnit(25), ActionUnit(6)]
 
 
 def action_units_of(vectors: Tensor) -> list[str]:
@@ -107,9 +112,11 @@ def action_units_of(vectors: Tensor) -> list[str]:
     parted = vectors[:, _LOWER_LIP, 1] - vectors[:, _UPPER_LIP, 1] > _PLAIN_PD
     cheeks_up = -vectors[:, CHEEKS, 1].mean(1) > _PLAIN_PD
     # A larger unit may explain these two away, so they are named whenever they are plain to see.
-    plain = [
-        [ActionUnit(25)] * lips + [ActionUnit(6)] * cheeks
-        for lips, cheeks in zip(parted.tolist(), cheeks_up.tolist(), strict=True)
-    ]
     by_zone = [dictionary.explaining(vectors) for dictionary in _DICTIONARIES]
-    return [format_units(chain(*units)) for units in zip(*by_zone, plain, strict=True)]
+    present = torch.cat((*by_zone, parted[:, None], cheeks_up[:, None]), dim=1)
+    return [_text_of(row.tobytes()) for row in present.numpy()]
+
+
+@lru_cache(maxsize=4096)  # few combinations occur, and each many times
+def _text_of(present: bytes) -> str:
+    return format_units(compress(_ALL_UNITS, present))

@@ -47,13 +47,17 @@ def _squares(
         nose_x, nose_y = regions[row, nose, 0], regions[row, nose, 1]
         squares[expressive, column] = nose_x * nose_x + nose_y * nose_y
         for region in range(expressive):
-            across, down = centres[earlier, region, 0], centres[earlier, region, 1]
-            home = np.uint64(3 * ((down >= top) + (down >= bottom)) + (across >= left) + (across >= right))
             x, y = regions[row, region, 0], regions[row, region, 1]
-            against_nose = (x - nose_x) ** 2 + (y - nose_y) ** 2
-            against_block = (x - blocks[row, home, 0]) ** 2 + (y - blocks[row, home, 1]) ** 2
-            usual = means[region, 0] ** 2 + means[region, 1] ** 2
-            is_orderly = (state == State.ORDER.value) | ((state == State.BLINK.value) & (region >= brows))
-            otherwise = against_block if state == State.ADJUSTMENT.value else usual
-            square = against_nose if is_orderly | (against_block > override_pd**2) else otherwise
-            squares[region, column] = np.float32(0) if state == State.NO_PAIR.value else square
+            square = (x - nose_x) ** 2 + (y - nose_y) ** 2
+            if state == State.NO_PAIR.value:
+                square = np.float32(0)
+            elif state != State.ORDER.value and (state != State.BLINK.value or region < brows):
+                across, down = centres[earlier, region, 0], centres[earlier, region, 1]
+                home = np.uint64(3 * ((down >= top) + (down >= bottom)) + (across >= left) + (across >= right))
+                against_block = (x - blocks[row, home, 0]) ** 2 + (y - blocks[row, home, 1]) ** 2
+                usual = means[region, 0] ** 2 + means[region, 1] ** 2
+                otherwise = against_block if state == State.ADJUSTMENT.value else usual
+                # A blend, as noise would defeat a branch's predictor.
+                stands_out = np.float32(against_block > override_pd**2)
+                square = stands_out * square + (np.float32(1) - stands_out) * otherwise
+            squares[region, column] = square

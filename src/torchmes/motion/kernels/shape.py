@@ -7,7 +7,15 @@ import torch
 from torch import Tensor
 
 from torchmes.motion.batch import Batch
-from torchmes.signal.kernels.simd import array, filled, inlined, kernel, load, store
+from torchmes.signal.kernels.simd import (
+    array,
+    filled,
+    inlined,
+    kernel,
+    read,
+    scratch,
+    write,
+)
 
 Triple = tuple[float, float, float]
 
@@ -16,7 +24,9 @@ def shapes_of(batch: Batch, measures: Tensor, usual_points: Tensor) -> tuple[Ten
     """`motion.shape.shapes_of`, from that module's `(3 + P, 68)` weights and the template's `(P, 2)` points."""
     results = torch.empty(len(batch), *usual_points.shape), torch.empty(len(batch)), torch.empty(len(batch), 2)
     used = measures.any(0).nonzero()[:, 0]
-    constants = array(used), array(measures[:, used].T), array(usual_points)
+    weights = scratch(len(used))
+    weights[:, : len(measures)] = measures[:, used].T
+    constants = array(used), weights, array(usual_points), scratch(3)
     for motion, *own in batch.by_video(*results):
         _shapes(array(motion.landmarks.cpu()), *constants, *map(array, own))
     return results
@@ -38,22 +48,22 @@ def _shapes(
     used: np.ndarray,
     weights: np.ndarray,
     usual: np.ndarray,
+    measured: np.ndarray,
     points: np.ndarray,
     lip_gap: np.ndarray,
     pose: np.ndarray,
 ) -> None:
     # Each lane holds one measure: the head's two axes, the gap of the lips, and then the points.
-    measured = np.empty((3, weights.shape[1]), np.float32)
     for row in range(len(landmarks)):
         x, y, z = filled(0), filled(0), filled(0)
         for place in range(len(used)):
-            weight, landmark = load(weights, place, 0), np.uint64(used[place])
+            weight, landmark = read(weights, place, 0), np.uint64(used[place])
             x += weight * (landmarks[row, landmark, 0] - landmarks[row, 0, 0])
             y += weight * (landmarks[row, landmark, 1] - landmarks[row, 0, 1])
             z += weight * (landmarks[row, landmark, 2] - landmarks[row, 0, 2])
-        store(measured, 0, 0, x)
-        store(measured, 1, 0, y)
-        store(measured, 2, 0, z)
+        write(measured, 0, 0, x)
+        write(measured, 1, 0, y)
+        write(measured, 2, 0, z)
 
         first = measured[0, 0], measured[1, 0], measured[2, 0]
         second = measured[0, 1], measured[1, 1], measured[2, 1]
@@ -63,8 +73,8 @@ def _shapes(
         slant = _times(across, _dot(second, across))
         upright = second[0] - slant[0], second[1] - slant[1], second[2] - slant[2]
         down = _times(upright, np.float32(1) / math.sqrt(_dot(upright, upright)))
-        store(measured, 0, 0, (x * across[0] + y * across[1] + z * across[2]) / size)
-        store(measured, 1, 0, (x * down[0] + y * down[1] + z * down[2]) / size)
+        write(measured, 0, 0, (x * across[0] + y * across[1] + z * across[2]) / size)
+        write(measured, 1, 0, (x * down[0] + y * down[1] + z * down[2]) / size)
 
         has_face = not math.isnan(down[2])
         lip_gap[row] = measured[1, 2] if has_face else 0

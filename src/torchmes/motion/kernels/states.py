@@ -18,24 +18,22 @@ def of_blocks(counts: Tensor, blocks: Tensor, rules: StateRules) -> Tensor:
 
 @inlined
 def _is_order(counts: np.ndarray, row: int, share: np.float32) -> bool:
-    groups = 0b11111111  # a bit for each group of three bins that has suited all blocks so far
-    for block in range(9):
-        total = fullest = 0
-        for direction in range(8):
-            total += counts[row, block, direction]
-            fullest = max(fullest, counts[row, block, direction])
-        least = share * np.float32(total)
-        suited = 0
-        for centre in range(8):
+    for centre in range(8):
+        for block in range(9):
+            total, fullest = 0, counts[row, block, 0]
+            for direction in range(8):
+                total += counts[row, block, direction]
+                fullest = max(fullest, counts[row, block, direction])
             before = counts[row, block, (centre - 1) & 7]
             own = counts[row, block, centre]
             after = counts[row, block, (centre + 1) & 7]
-            suits = (max(before, own, after) == fullest) & (np.float32(before + own + after) >= least)
-            suited |= suits << centre
-        groups &= suited
-        if not groups:
-            return False
-    return True
+            has_main = max(before, own, after) == fullest
+            has_most = np.float32(before + own + after) >= share * np.float32(total)
+            if not has_main & has_most:
+                break
+        else:
+            return True
+    return False
 
 
 @inlined

@@ -11,8 +11,21 @@ _BLOCK = 16  # rows; a range costs its blocks, and the rows left over at its two
 
 def block_sums(values: Tensor) -> Tensor:
     """The sums of each whole block of `(T, C)` values."""
-    blocks = len(values) // _BLOCK
-    return values[: blocks * _BLOCK].view(blocks, _BLOCK, values.shape[1]).sum(1)
+    if values.shape[1] == 1:
+        return values[: len(values) // _BLOCK * _BLOCK].view(-1, _BLOCK) @ torch.ones(_BLOCK, 1)
+    sums = torch.empty(len(values) // _BLOCK, values.shape[1])
+    _block_sums(array(values), sums.numpy())
+    return sums
+
+
+@kernel
+def _block_sums(values: np.ndarray, sums: np.ndarray) -> None:
+    for block in range(len(sums)):
+        for column in range(0, values.shape[1], LANES):
+            total = filled(0)
+            for row in range(block * _BLOCK, (block + 1) * _BLOCK):
+                total += load(values, row, column)
+            store(sums, block, column, total)
 
 
 def range_means(values: Tensor, blocks: Tensor, first: Tensor, last: Tensor, column: Tensor | None) -> Tensor:
@@ -28,8 +41,10 @@ def range_means(values: Tensor, blocks: Tensor, first: Tensor, last: Tensor, col
 
 
 @inlined
-def _starts_block(row: int, last: int) -> bool:
-    return row % _BLOCK == 0 and row + _BLOCK - 1 <= last
+def _whole_blocks(first: int, last: int) -> tuple[int, int]:
+    """The first block that lies within these rows, and the one after the last."""
+    first_block = (first + _BLOCK - 1) // _BLOCK
+    return first_block, max((last + 1) // _BLOCK, first_block)
 
 
 @kernel
@@ -38,15 +53,15 @@ def _of_all_columns(
 ) -> None:
     for index in range(len(means)):
         first, last = firsts[index], lasts[index]
+        first_block, blocks_end = _whole_blocks(first, last)
         for column in range(0, values.shape[1], LANES):
-            total, row = filled(0), first
-            while row <= last:
-                if _starts_block(row, last):
-                    total += load(blocks, row // _BLOCK, column)
-                    row += _BLOCK
-                else:
-                    total += load(values, row, column)
-                    row += 1
+            total = filled(0)
+            for row in range(first, min(first_block * _BLOCK, last + 1)):
+                total += load(values, row, column)
+            for block in range(first_block, blocks_end):
+                total += load(blocks, block, column)
+            for row in range(blocks_end * _BLOCK, last + 1):
+                total += load(values, row, column)
             store(means, index, column, total / (last - first + 1))
 
 
@@ -60,13 +75,13 @@ def _of_own_columns(
     means: np.ndarray,
 ) -> None:
     for index in range(len(means)):
-        first, last, column = firsts[index], lasts[index], columns[index]
-        total, row = 0.0, first
-        while row <= last:
-            if _starts_block(row, last):
-                total += blocks[row // _BLOCK, column]
-                row += _BLOCK
-            else:
-                total += values[row, column]
-                row += 1
+        first, last, column = firsts[index], lasts[index], np.uint64(columns[index])
+        first_block, blocks_end = _whole_blocks(first, last)
+        total = 0.0
+        for row in range(first, min(first_block * _BLOCK, last + 1)):
+            total += values[np.uint64(row), column]
+        for block in range(first_block, blocks_end):
+            total += blocks[np.uint64(block), column]
+        for row in range(blocks_end * _BLOCK, last + 1):
+            total += values[np.uint64(row), column]
         means[index] = total / (last - first + 1)

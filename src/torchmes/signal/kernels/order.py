@@ -6,7 +6,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchmes.signal.kernels.simd import LANES, Vector, array, inlined, kernel, load, maximum, minimum, store
+from torchmes.signal.kernels.simd import (
+    LANES,
+    Vector,
+    array,
+    inlined,
+    kernel,
+    load,
+    maximum,
+    minimum,
+    read,
+    scratch,
+    store,
+    write,
+)
 
 
 @cache
@@ -33,65 +46,60 @@ def _network(size: int, rank: int) -> np.ndarray:
 
 
 @inlined
-def _select(scratch: np.ndarray, network: np.ndarray, rank: int) -> Vector:
+def _select(window: np.ndarray, network: np.ndarray, rank: int) -> Vector:
     for pair in range(len(network)):
         low, high = network[pair, 0], network[pair, 1]
-        a, b = load(scratch, low, 0), load(scratch, high, 0)
-        store(scratch, low, 0, minimum(a, b))
-        store(scratch, high, 0, maximum(a, b))
-    return load(scratch, rank - 1, 0)
-
-
-@inlined
-def _scratch(size: int) -> np.ndarray:
-    """`(size, LANES)`, with no row across two cache lines."""
-    memory = np.zeros((size + 1) * LANES, np.float32)
-    skipped = -np.int64(memory.ctypes.data // 4) % LANES
-    return memory[skipped : skipped + size * LANES].reshape(size, LANES)
+        a, b = read(window, low, 0), read(window, high, 0)
+        write(window, low, 0, minimum(a, b))
+        write(window, high, 0, maximum(a, b))
+    return read(window, rank - 1, 0)
 
 
 def kth_smallest(samples: Tensor, rank: int) -> Tensor:
     """`(G, C)`: the `rank`-th smallest of `(G, N, C)` samples, from 1."""
     groups, size, columns = samples.shape
     result = torch.empty(groups, columns)
-    _kth_smallest(array(samples.flatten(0, 1)), size, rank, _network(size, rank), result.numpy())
+    _kth_smallest(array(samples.flatten(0, 1)), scratch(size), _network(size, rank), rank, result.numpy())
     return result
 
 
 @kernel
-def _kth_smallest(samples: np.ndarray, size: int, rank: int, network: np.ndarray, result: np.ndarray) -> None:
-    scratch = _scratch(size)
+def _kth_smallest(samples: np.ndarray, window: np.ndarray, network: np.ndarray, rank: int, result: np.ndarray) -> None:
     for group in range(len(result)):
         for column in range(0, result.shape[1], LANES):
-            for place in range(size):
-                store(scratch, place, 0, load(samples, group * size + place, column))
-            store(result, group, column, _select(scratch, network, rank))
+            for place in range(len(window)):
+                write(window, place, 0, load(samples, group * len(window) + place, column))
+            store(result, group, column, _select(window, network, rank))
 
 
 def kth_of_rows(values: Tensor, rank: int) -> Tensor:
     """`(T,)`: the `rank`-th smallest in each row of `(T, N)` values, from 1."""
+    size = values.shape[1]
     result = torch.empty(1, len(values))
-    _kth_of_rows(array(values), rank, _network(values.shape[1], rank), result.numpy())
+    _kth_of_rows(array(values), scratch(size), _network(size, rank), rank, result.numpy())
     return result[0]
 
 
 @kernel
-def _kth_of_rows(values: np.ndarray, rank: int, network: np.ndarray, result: np.ndarray) -> None:
-    scratch = _scratch(values.shape[1])
+def _kth_of_rows(values: np.ndarray, window: np.ndarray, network: np.ndarray, rank: int, result: np.ndarray) -> None:
     for first in range(0, len(values), LANES):
         for lane in range(min(LANES, len(values) - first)):
-            for place in range(values.shape[1]):
-                scratch[place, lane] = values[first + lane, place]
-        store(result, 0, first, _select(scratch, network, rank))
+            for place in range(len(window)):
+                window[place, lane] = values[np.uint64(first + lane), place]
+        store(result, 0, first, _select(window, network, rank))
 
 
-def window_quantiles(values: Tensor, lengths: Tensor, offsets: range, hop: int, rank: int) -> Tensor:
-    """`Ragged.window_quantiles`, for sequences of these `lengths` and windows of the rows at these `offsets`."""
-    windows = int(((lengths + hop - 1) // hop).sum())
-    result = torch.empty(windows, values.shape[1])
+def window_quantiles(values: Tensor, lengths: Tensor, counts: Tensor, offsets: range, hop: int, rank: int) -> Tensor:
+    """`Ragged.window_quantiles` for sequences of these `lengths`, each with its `counts` of windows."""
+    result = torch.empty(int(counts.sum()), values.shape[1])
+    selection = scratch(len(offsets)), _network(len(offsets), rank), rank
+    inputs = array(values), array(lengths), np.array(offsets), hop
     # The lanes hold a row's columns if that fills enough of them, and else a column's rows.
-    run = _across_columns if values.shape[1] * hop > LANES else _across_rows
-    run(array(values), array(lengths), np.array(offsets), hop, rank, _network(len(offsets), rank), result.numpy())
+    if values.shape[1] * hop > LANES:
+        _across_columns(*inputs, *selection, result.numpy())
+    else:
+        line = scratch(2, int(lengths.max()) + 2 * offsets[-1] + LANES)
+        _across_rows(*inputs, *selection, line, result.numpy())
     return result
 
 
@@ -106,20 +114,20 @@ def _across_columns(
     lengths: np.ndarray,
     offsets: np.ndarray,
     hop: int,
-    rank: int,
+    window: np.ndarray,
     network: np.ndarray,
+    rank: int,
     result: np.ndarray,
 ) -> None:
-    scratch = _scratch(len(offsets))
-    start = window = 0
+    start = done = 0
     for length in lengths:
         for centre in range(0, length, hop):
             for column in range(0, values.shape[1], LANES):
                 for place in range(len(offsets)):
                     row = start + _mirrored(centre + offsets[place], length)
-                    store(scratch, place, 0, load(values, row, column))
-                store(result, window, column, _select(scratch, network, rank))
-            window += 1
+                    write(window, place, 0, load(values, row, column))
+                store(result, done, column, _select(window, network, rank))
+            done += 1
         start += length
 
 
@@ -129,24 +137,24 @@ def _across_rows(
     lengths: np.ndarray,
     offsets: np.ndarray,
     hop: int,
-    rank: int,
+    window: np.ndarray,
     network: np.ndarray,
+    rank: int,
+    line: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    scratch = _scratch(len(offsets))
+    """The first row of `line` takes one column of one sequence, mirrored at its ends, and the second its quantiles."""
     reach = offsets[-1]
-    padded = np.zeros((1, len(values) + 2 * reach), np.float32)
-    quantiles = np.empty((1, len(values)), np.float32)
     for column in range(values.shape[1]):
-        start = window = 0
+        start = done = 0
         for length in lengths:
-            for row in range(-reach, length + reach):
-                padded[0, reach + row] = values[start + _mirrored(row, length), column]
+            for place in range(length + 2 * reach):
+                line[0, place] = values[np.uint64(start + _mirrored(place - reach, length)), column]
             for first in range(0, length, LANES):
                 for place in range(len(offsets)):
-                    store(scratch, place, 0, load(padded, 0, reach + first + offsets[place]))
-                store(quantiles, 0, first, _select(scratch, network, rank))
+                    write(window, place, 0, read(line, 0, reach + first + offsets[place]))
+                write(line, 1, first, _select(window, network, rank))
             for centre in range(0, length, hop):
-                result[window, column] = quantiles[0, centre]
-                window += 1
+                result[done, column] = line[1, centre]
+                done += 1
             start += length

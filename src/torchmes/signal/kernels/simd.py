@@ -12,13 +12,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from torch import Tensor
 
-LANES = 32
+from torchmes.signal.dispatch import LANES
+
 Vector = Any
 """For annotations. The type itself exists only in compiled code."""
 kernel = njit(cache=True, nogil=True, error_model="numpy")
@@ -28,13 +30,18 @@ inlined = njit(forceinline=True, error_model="numpy")
 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_FLAGS = ir.VectorType(ir.IntType(1), LANES)
-_ALIGNMENT = _INT(4)
+_FLOAT_BYTES = 4
+_AHEAD_BYTES = 1024, 1088  # two cache lines, about ten rows on
 
 
 def array(tensor: Tensor) -> np.ndarray:
     """A CPU `tensor` as kernels take it. It shares the memory of one that is contiguous."""
     return tensor.contiguous().numpy()
+
+
+def scratch(rows: int, columns: int = LANES) -> np.ndarray:
+    """A table of zeros for a kernel to work in, with `columns` rounded up to whole vectors. It starts a cache line."""
+    return torch.zeros(rows, -(-columns // LANES) * LANES).numpy()
 
 
 class _VectorType(types.Type):
@@ -62,24 +69,35 @@ def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     return _in_all_lanes(builder, context.cast(builder, value, kind, types.float32))
 
 
-def _access(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
-    """The address of `table[row, column]`, and which lanes from there on lie inside that row."""
-    table = context.make_array(signature.args[0])(context, builder, arguments[0])
-    row, column = (context.cast(builder, arguments[at], signature.args[at], types.intp) for at in (1, 2))
-    width = builder.extract_value(table.shape, 1)
-    address = builder.gep(table.data, [builder.add(builder.mul(row, width), column)])
-    room = _in_all_lanes(builder, builder.trunc(builder.sub(width, column), _INT))
-    inside = builder.icmp_signed("<", ir.VectorType(_INT, LANES)(list(range(LANES))), room)
-    return builder.bitcast(address, _FLOATS.as_pointer()), inside
-
-
 def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(returns, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-def _is_table(kind: Any) -> bool:
-    return kind == types.float32[:, ::1]
+def _place(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+    """The address of `table[row, column]`, and how many columns there are from there on."""
+    if signature.args[0] != types.float32[:, ::1]:
+        raise TypeError(f"expected a contiguous float32 table, got {signature.args[0]}")
+    table = context.make_array(signature.args[0])(context, builder, arguments[0])
+    row, column = (context.cast(builder, arguments[at], signature.args[at], types.intp) for at in (1, 2))
+    width = builder.extract_value(table.shape, 1)
+    address = builder.gep(table.data, [builder.add(builder.mul(row, width), column)])
+    return builder.bitcast(address, _FLOATS.as_pointer()), builder.sub(width, column)
+
+
+def _masked_place(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any, Any]:
+    """The address of `table[row, column]`, its alignment, and which lanes from there on lie inside that row."""
+    address, room = _place(context, builder, signature, arguments)
+    # Processors do not read ahead for masked access by themselves. Asking for it makes a pass three times as fast.
+    for ahead in _AHEAD_BYTES:
+        later = builder.gep(builder.bitcast(address, cgutils.voidptr_t), [_INT(ahead)])
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), later, _INT(0), _INT(3), _INT(1))
+    lanes = ir.VectorType(_INT, LANES)(list(range(LANES)))
+    return (
+        address,
+        _INT(_FLOAT_BYTES),
+        builder.icmp_signed("<", lanes, _in_all_lanes(builder, builder.trunc(room, _INT))),
+    )
 
 
 @intrinsic
@@ -87,10 +105,10 @@ def load(typing: Any, table: Any, row: Any, column: Any) -> Any:
     """`table[row, column : column + LANES]` of a contiguous float32 table. Lanes past the row's end are zero."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, inside = _access(context, builder, signature, arguments)
-        return _call(builder, f"llvm.masked.load.v{LANES}f32.p0", _FLOATS, address, _ALIGNMENT, inside, _FLOATS(None))
+        place = _masked_place(context, builder, signature, arguments)
+        return _call(builder, f"llvm.masked.load.v{LANES}f32.p0", _FLOATS, *place, _FLOATS(None))
 
-    return (_VECTOR(table, row, column), build) if _is_table(table) else None
+    return _VECTOR(table, row, column), build
 
 
 @intrinsic
@@ -98,11 +116,32 @@ def store(typing: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
     """The reverse of `load`. Lanes past the row's end are not written."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, inside = _access(context, builder, signature, arguments)
-        _call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), arguments[3], address, _ALIGNMENT, inside)
-        return context.get_dummy_value()
+        place = _masked_place(context, builder, signature, arguments)
+        _call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), arguments[3], *place)
 
-    return (types.none(table, row, column, vector), build) if _is_table(table) else None
+    return types.none(table, row, column, vector), build
+
+
+@intrinsic
+def read(typing: Any, table: Any, row: Any, column: Any) -> Any:
+    """A quicker `load`, for a `scratch` table that has room for all lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, _ = _place(context, builder, signature, arguments)
+        return builder.load(address, align=_FLOAT_BYTES)
+
+    return _VECTOR(table, row, column), build
+
+
+@intrinsic
+def write(typing: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
+    """A quicker `store`, for a `scratch` table that has room for all lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, _ = _place(context, builder, signature, arguments)
+        builder.store(arguments[3], address, align=_FLOAT_BYTES)
+
+    return types.none(table, row, column, vector), build
 
 
 @intrinsic

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -66,14 +67,19 @@ class Zone:
     large_pd: Tensor
     """`(A,)`: from which size on each action can be told from rest; infinite if it cannot."""
 
-    @property
+    @cached_property
     def spread(self) -> Tensor:
         """`(A,)`: the summed squares of each pattern, which grows with the points that an action moves."""
         return self.patterns.square().sum((1, 2))
 
+    @cached_property
+    def projection(self) -> Tensor:
+        """`(2 Q, A)`: the matrix of `along_actions`."""
+        return self.patterns.flatten(1).T / self.spread
+
     def along_actions(self, vectors: Tensor) -> Tensor:
         """`(..., A)`: how much of each action the `(..., Q, 2)` movements of its points, `vectors`, hold."""
-        return vectors.flatten(-2) @ (self.patterns.flatten(1).T / self.spread).to(vectors)
+        return vectors.flatten(-2) @ self.projection.to(vectors)
 
 
 _ONE_SIDED_FACTOR = 1.5  # of `large_pd`: errors of the head's pose cancel between two sides, and not in one

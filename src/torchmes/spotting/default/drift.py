@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchmes.motion.vectors import largest_magnitude, magnitude
+from torchmes.motion.vectors import largest_move
 from torchmes.signal.banded import solve_banded
 from torchmes.signal.dispatch import use_kernel
 from torchmes.spotting.default.paths import Paths
@@ -31,7 +31,7 @@ def tied_to_mesh(paths: Paths, mesh: Tensor, turned: Tensor) -> Tensor:
     to_earlier = _stiffness(paths)
     # The weight of one row's mesh, for an error of one pupil distance.
     to_mesh = 1 / ((1 + (_MESH_ERROR_PER_RADIAN * turned).square()) * _MESH_ERROR_S * rate_hz)
-    if use_kernel(mesh.device, len(mesh)):
+    if use_kernel(mesh.device, len(mesh), 2 * len(paths.zone.points)):
         from torchmes.spotting.default.kernels import drift
 
         return drift.tied_to_mesh(paths, mesh, to_earlier, to_mesh, _MESH_ERRORS_PD)
@@ -48,11 +48,8 @@ def tied_to_mesh(paths: Paths, mesh: Tensor, turned: Tensor) -> Tensor:
 def _stiffness(paths: Paths) -> Tensor:
     """`(T,)`: one over the variance of the drift since the row before; zero at the start of a stretch."""
     stretches, rate_hz = paths.rows.stretches, paths.rows.batch.rate_hz
-
-    def over_two_rows(values: Tensor) -> Tensor:
-        return stretches.later(values, 1).sub_(stretches.later(values, -1))
-
-    speed = largest_magnitude(over_two_rows(paths.displacement)) * rate_hz / 2
-    turning = magnitude(over_two_rows(paths.turn)) * rate_hz / 2
+    before, after = stretches.shifted(-1), stretches.shifted(1)
+    speed = largest_move(paths.displacement, before, after) * rate_hz / 2
+    turning = largest_move(paths.turn[:, None], before, after) * rate_hz / 2
     per_second = _STILL_DRIFT_PD**2 + (_DRIFT_PER_MOVE * speed).square() + (_DRIFT_PER_TURN_PD * turning).square()
     return (rate_hz / per_second).index_fill_(0, stretches.starts, 0)

@@ -67,7 +67,7 @@ def point_flows(batch: Batch, points: Sequence[int]) -> tuple[Tensor, Tensor]:
     flows = batch.joined(lambda motion: torch.cat((motion.local, lid_flows(motion)), dim=2)[:, :, points])
     _mend(batch, flows, mismatch, torch.tensor(regions, device=batch.device))
     flows *= batch.field("in_view")[:, None, regions, None]
-    return flows, mismatch.amax(2).clamp_min(0)
+    return flows.contiguous(), mismatch.amax(2).clamp_min(0)
 
 
 def lid_flows(motion: Motion) -> Tensor:

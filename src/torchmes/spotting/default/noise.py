@@ -93,7 +93,7 @@ def _reweighted_fit(
     x: Tensor, y: Tensor, residual: Tensor, outlier_pd: Tensor, ridge: Tensor, videos: Ragged
 ) -> Tensor:
     """`(videos, K, C)`: ridge regression of each column of `y` on `x`. A large `residual` lowers a weight."""
-    if use_kernel(x.device, videos.total):
+    if use_kernel(x.device, videos.total, y.shape[2]):
         from torchmes.spotting.default.kernels import noise
 
         return noise.reweighted_fit(x, y, residual, outlier_pd, ridge)

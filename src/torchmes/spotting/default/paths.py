@@ -6,6 +6,7 @@ from torch import Tensor
 
 from torchmes.motion.displacement import displacements
 from torchmes.motion.vectors import largest_magnitude
+from torchmes.signal.ragged import Ragged
 from torchmes.spotting.default.actions import LID_ZONE, Zone
 from torchmes.spotting.default.flows import Causes, point_flows
 from torchmes.spotting.default.noise import Noise, fit_noise
@@ -41,13 +42,13 @@ def follow(zone: Zone, rows: SeenRows, causes: Causes) -> Paths:
     """
     batch = rows.batch
     vectors, mismatch = point_flows(batch, zone.points)
-    flows = vectors.flatten(2)
+    flows = vectors.view(*mismatch.shape, -1)
     # The lids' movement is the eyes', so nothing is taken out of it.
     leaking = None if zone is LID_ZONE else causes.scaled
     noise = fit_noise(leaking, flows, batch.layout, rows.live)
     if leaking is not None:
-        for (_, own_flows, own_causes), leaks in zip(batch.by_video(flows, leaking), noise.leaks, strict=True):
-            own_flows.flatten(0, 1).addmm_(own_causes.flatten(0, 1), leaks, alpha=-1)
+        pairs = Ragged(batch.layout.lengths * len(batch.lags), len(batch) * len(batch.lags))
+        pairs.products(leaking.flatten(0, 1), -noise.leaks, add_to=flows.view(pairs.total, -1))
 
     weights = rows.paired * _trust(largest_magnitude(vectors), mismatch, batch.field("head_error"))
     moved, turn = displacements((flows, causes.turns), weights, batch.lags, rows.stretches)

@@ -8,7 +8,7 @@ from torch import Tensor
 from torchmes.motion.shape import Shape
 from torchmes.motion.vectors import magnitude
 from torchmes.signal.means import RunningMean
-from torchmes.signal.ragged import rows_at
+from torchmes.signal.ragged import Ragged, rows_at
 from torchmes.spotting.default.drift import tied_to_mesh
 from torchmes.spotting.default.paths import Paths
 from torchmes.spotting.default.people import People
@@ -75,5 +75,6 @@ def posture(paths: Paths, shape: Shape, people: People, turned: Tensor, smile: T
     rest = rest_of(zone, rows_at(places, rows), unlike_rest, people.layout)
     offsets = places.sub_(rows_at(rest, people.who))
     offsets.index_fill_(0, (~usable).nonzero()[:, 0], 0)
-    levels = zone.along_actions(offsets)
+    whole_batch = Ragged.of([len(offsets)], offsets.device)
+    levels = whole_batch.products(offsets.flatten(1), zone.projection.to(offsets)[None])
     return Posture(offsets, levels, levels, _DOUBT_PER_RADIAN_PD * turned)

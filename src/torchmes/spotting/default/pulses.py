@@ -8,7 +8,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from torchmes.signal.dispatch import use_kernel
 from torchmes.signal.ragged import Ragged, rows_at
 from torchmes.spotting.default.traces import Traces
 
@@ -46,7 +45,6 @@ class Smoothed:
         counts = ((traces.stretches.lengths - 1) / step_rows).ceil().long() + 1
         self.layout = Ragged(counts, int(counts.sum()))
         """Which places lie in each stretch."""
-        self._has_kernel = use_kernel(traces.batch.device, len(traces.batch))
         rows, values = self._averaged(step_rows)
         self.rows = rows
         """`(N,)`: each place's row."""
@@ -55,17 +53,17 @@ class Smoothed:
 
     def row(self, places: Tensor, by: int) -> Tensor:
         """The rows that lie `by` steps after these `places`, held inside their stretch."""
-        return self.rows.take(self.layout.moved(places, by))
+        return rows_at(self.rows, self.layout.moved(places, by))
 
     def video(self, places: Tensor) -> Tensor:
         """The video that each of `places` lies in."""
-        return self.traces.videos.owner.take(self.rows.take(places))
+        return rows_at(self.traces.videos.owner, rows_at(self.rows, places))
 
     def bulges(self, places: Tensor | None = None) -> Tensor:
         """`(..., A)`: how far each trace lies from the middle of a pulse's two feet, at some `places` or at all."""
         if places is None:
             places = torch.arange(self.layout.total, device=self.rows.device)
-        if self._has_kernel:
+        if self.traces.has_kernels:
             from torchmes.spotting.default.kernels import pulses
 
             return pulses.bulges(self, places, PULSE_STEPS)
@@ -78,7 +76,7 @@ class Smoothed:
 
         A pulse's height is the mean of its way out and its way back, held down where one is far the smaller.
         """
-        if self._has_kernel:
+        if self.traces.has_kernels:
             from torchmes.spotting.default.kernels import pulses
 
             return Peaks(*pulses.peaks(self, least, PULSE_STEPS, gain=_WEAKER_WAY_GAIN))
@@ -88,7 +86,7 @@ class Smoothed:
 
     def moves(self, least: Tensor, way: int) -> Peaks:
         """The steepest places of the moves larger than `least`, that go up for a `way` of 1 and down for -1."""
-        if self._has_kernel:
+        if self.traces.has_kernels:
             from torchmes.spotting.default.kernels import pulses
 
             return Peaks(*pulses.peaks(self, least, MOVE_STEPS, way=way))
@@ -96,7 +94,7 @@ class Smoothed:
         return self._peaks(way * rise, least)
 
     def _averaged(self, step_rows: float) -> tuple[Tensor, Tensor]:
-        if self._has_kernel:
+        if self.traces.has_kernels:
             from torchmes.spotting.default.kernels import pulses
 
             return pulses.averaged(self.traces, self.layout, step_rows)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from torchmes.signal.dispatch import use_kernel
 from torchmes.spotting.default.traces import Traces
 
 _SAMPLES = 21  # along a ramp, so that each is a twentieth of the way
@@ -37,7 +36,7 @@ def read_ramp(traces: Traces, action: Tensor, rest: Tensor, top: Tensor, blur: T
         top: `(N,)`: a row at the top.
         blur: `(N,)`: over how many rows each way the trace is averaged.
     """
-    if use_kernel(traces.batch.device, len(traces.batch)):
+    if traces.has_kernels:
         from torchmes.spotting.default.kernels import ramps
 
         rules = _SAMPLES, _BASE_SAMPLES, _HIGHEST_BASE, _LOW, _HIGH, _FOOT

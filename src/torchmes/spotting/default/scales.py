@@ -1,5 +1,6 @@
 """How large a movement must be to count, at each time scale and place."""
 
+from collections.abc import Callable
 from functools import cached_property
 from statistics import NormalDist
 
@@ -84,13 +85,13 @@ class Scale(Smoothed):
 
     def _nearby_noise(self, rows: Tensor, action: Tensor, video: Tensor) -> Tensor:
         """`(N,)`: the usual height of this scale's pulses around some rows."""
-        usual, window = self._usual_bulges
+        usual, window_at = self._usual_bulges
         places = torch.searchsorted(self.rows, rows)
         bound = self._noise_bound.expand_as(self.noise)[video, action]
-        return usual[places if window is None else window[places], action].minimum(bound)
+        return usual[window_at(places), action].minimum(bound)
 
     @cached_property
-    def _usual_bulges(self) -> tuple[Tensor, Tensor | None]:
+    def _usual_bulges(self) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         return self.layout.window_quantiles(self.bulges(), _NEARBY_STEPS, _NEARBY_SHARE)
 
     def _doubt(self, places: Tensor, action: Tensor) -> Tensor:

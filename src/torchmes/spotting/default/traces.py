@@ -7,6 +7,7 @@ from torch import Tensor
 
 from torchmes.signal.dispatch import use_kernel
 from torchmes.signal.means import RunningMean
+from torchmes.signal.ragged import rows_at
 from torchmes.spotting.default.disturbances import Disturbance, blink_gains
 from torchmes.spotting.default.paths import Paths
 
@@ -38,9 +39,11 @@ class Traces:
         self.graininess = (batch.grain.mean(1) / _CLEAN_GRAIN).clamp_min(1)
         """`(videos,)`: 1 for a clean picture, and more for one in which flow strays."""
 
+        self.has_kernels = use_kernel(batch.device, len(batch), len(self.zone.names))
+        """Whether the steps that read these traces run as kernels."""
         self.filters = paths.noise.matched_filters(self.zone.patterns.flatten(1).T.to(batch.device))
         """`(videos, 2 Q, A)`: from the points' movement to the actions."""
-        self.actions = self._along_actions(self.displacement.flatten(1))
+        self.actions = self.videos.products(self.displacement.flatten(1), self.filters)
         """`(T, A)`: the traces."""
         self.mean = RunningMean(self.actions)
         """Their means over any ranges of rows."""
@@ -48,9 +51,9 @@ class Traces:
     @cached_property
     def mean_squared_doubt(self) -> RunningMean:
         """Means of the square of how far off each trace may be, beyond its usual noise."""
-        flow = self._along_actions(self.paths.flows[:, 0])
+        flow = self.videos.products(self.paths.flows[:, 0], self.filters)
         per_blink = blink_gains(self.zone).to(flow)
-        if use_kernel(self.batch.device, len(self.batch)):
+        if self.has_kernels:
             from torchmes.spotting.default.kernels import traces
 
             return RunningMean(traces.squared_doubt(self, flow, per_blink))
@@ -66,14 +69,7 @@ class Traces:
 
         The result is `(N, A)`, or has the shape of `rows` if each has its own `action`.
         """
-        to_start = rows - self.stretches.first.take(rows)
-        to_end = self.stretches.last.take(rows) - rows
+        to_start = rows - rows_at(self.stretches.first, rows)
+        to_end = rows_at(self.stretches.last, rows) - rows
         room = to_start.minimum(to_end).clamp_max(reach)
         return self.mean(rows - room, rows + room, action)
-
-    def _along_actions(self, movements: Tensor) -> Tensor:
-        """`(T, 2 Q)` to `(T, A)`, by each video's own filters."""
-        result = movements.new_empty(len(movements), len(self.zone.names))
-        for (_, own, own_result), filters in zip(self.batch.by_video(movements, result), self.filters, strict=True):
-            torch.mm(own, filters, out=own_result)
-        return result

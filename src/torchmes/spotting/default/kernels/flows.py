@@ -42,18 +42,21 @@ def _gather(
     flows: np.ndarray,
     worst: np.ndarray,
 ) -> None:
-    worst[:] = 0
-    for index in range(len(points)):
-        region, usual = regions[index], noise[index]
-        is_lid = points[index] != region
-        source = lids if is_lid else local
-        point = points[index] - np.uint64(local.shape[2]) if is_lid else region
+    for row in range(len(local)):
         for place in range(local.shape[1]):
-            for row in range(len(local)):
+            largest = np.float32(0)
+            for index in range(len(points)):
+                point, region = points[index], regions[index]
+                if point == region:
+                    x, y = local[row, place, point, 0], local[row, place, point, 1]
+                else:
+                    lid = point - np.uint64(local.shape[2])
+                    x, y = lids[row, place, lid, 0], lids[row, place, lid, 1]
                 shown = np.float32(in_view[row, region])
-                flows[row, place, index, 0] = source[row, place, point, 0] * shown
-                flows[row, place, index, 1] = source[row, place, point, 1] * shown
-                worst[row, place] = max(worst[row, place], mismatch[row, place, region] - usual)
+                flows[row, place, index, 0] = x * shown
+                flows[row, place, index, 1] = y * shown
+                largest = max(largest, mismatch[row, place, region] - noise[index])
+            worst[row, place] = largest
 
 
 @kernel

@@ -78,12 +78,15 @@ def peaks(smoothed: Smoothed, least: Tensor, reach: int, *, gain: float = 0, way
     """`Smoothed.moves` that go one `way`, or without it `Smoothed.pulses` with this `gain` of the weaker way."""
     traces = smoothed.traces
     starts = traces.stretches.starts
-    # Only the part that is written takes up memory.
-    places, actions = np.empty((2, smoothed.values.numel()), np.int64)
-    heights = np.empty(smoothed.values.numel(), np.float32)
     inputs = smoothed.values, smoothed.layout.lengths, traces.usable[starts], least[traces.videos.owner[starts]]
-    count = _peaks(*map(array, inputs), reach, np.float32(gain), way, places, actions, heights)
-    return [torch.tensor(part[:count]) for part in (places, actions, heights)]
+    arguments = *map(array, inputs), reach, np.float32(gain), way
+    room = smoothed.layout.total  # enough, unless the limits are very low
+    while True:
+        found = [torch.empty(room, dtype=dtype) for dtype in (torch.long, torch.long, torch.float32)]
+        count = _peaks(*arguments, *map(array, found))
+        if count < room:
+            return [part[:count] for part in found]
+        room = count + 1
 
 
 @inlined
@@ -119,7 +122,8 @@ def _peaks(
             if is_peak:
                 store(by_action, 0, 0, own)
                 for action in range(values.shape[1]):
-                    places[found], actions[found], heights[found] = place, action, by_action[0, action]
+                    at = min(found, len(places) - 1)  # past the end, peaks are only counted
+                    places[at], actions[at], heights[at] = place, action, by_action[0, action]
                     found += is_peak >> action & 1
             earlier, own = own, later
         first = last + 1

@@ -56,13 +56,16 @@ def _read_ramps(
             values[sample] = 0
         for index in range(weights.shape[1]):
             weight, action = weights[ramp, index], np.uint64(first_action[ramp] + index)
+            centre, mean = -1, 0.0
             for sample in range(samples if weight else 0):
-                centre = rows[sample]
-                room = min(centre - earliest, latest - centre, blur[ramp])
-                total = 0.0
-                for row in range(centre - room, centre + room + 1):
-                    total += actions[np.uint64(row), action]
-                values[sample] += weight * total / (2 * room + 1)
+                if rows[sample] != centre:  # a short ramp has each row several times
+                    centre = rows[sample]
+                    room = min(centre - earliest, latest - centre, blur[ramp])
+                    total = 0.0
+                    for row in range(centre - room, centre + room + 1):
+                        total += actions[np.uint64(row), action]
+                    mean = total / (2 * room + 1)
+                values[sample] += weight * mean
 
         peak_at, base = 0, 0.0
         for sample in range(samples):
