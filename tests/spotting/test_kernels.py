@@ -10,8 +10,8 @@ import torch
 import torchmes
 from torchmes.face.regions import POINT_NAMES
 from torchmes.motion.batch import map_batches
+from torchmes.motion.brightness import summed_levels
 from torchmes.motion.displacement import displacements
-from torchmes.motion.light import summed_levels
 from torchmes.motion.record import Seen
 from torchmes.motion.shape import shapes_of
 from torchmes.motion.states import StateRules

@@ -17,8 +17,8 @@ def summed_levels(batch: Batch, parts: Sequence[tuple[slice, slice]]) -> Tensor:
         parts: The pixels of each, down and across.
     """
     if use_kernel(batch.device, len(batch)):
-        from torchmes.motion.kernels import light
+        from torchmes.motion.kernels import brightness
 
-        return light.summed_levels(batch, parts)
+        return brightness.summed_levels(batch, parts)
     thumbnails = batch.field("thumbnail")
     return torch.stack([thumbnails[:, down, across].sum((1, 2), dtype=torch.float32) for down, across in parts])

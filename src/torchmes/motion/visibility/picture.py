@@ -5,7 +5,7 @@ from torch import Tensor
 
 from torchmes.io.timeline import LONGEST_HELD_GAP_S
 from torchmes.motion.batch import Batch
-from torchmes.motion.light import summed_levels
+from torchmes.motion.brightness import summed_levels
 from torchmes.motion.record import Seen
 from torchmes.motion.visibility.rows import bridged, duration_s, mostly, optional_field, share_of_stretch, stretches_of
 from torchmes.signal.ragged import kth_of_rows

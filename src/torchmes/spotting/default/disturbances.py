@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torchmes.motion.batch import Batch
-from torchmes.motion.light import summed_levels
+from torchmes.motion.brightness import summed_levels
 from torchmes.spotting.default.actions import Zone
 from torchmes.spotting.default.codec import codec_error
 from torchmes.spotting.default.seen_rows import SeenRows
