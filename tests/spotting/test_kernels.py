@@ -14,7 +14,7 @@ from torchmes.motion.brightness import summed_levels
 from torchmes.motion.displacement import displacements
 from torchmes.motion.record import Seen
 from torchmes.motion.shape import shapes_of
-from torchmes.motion.states import StateRules
+from torchmes.motion.states import State, StateRules
 from torchmes.signal import dispatch
 from torchmes.signal.means import RunningMean
 from torchmes.signal.ragged import Ragged, kth_of_rows
@@ -119,7 +119,7 @@ def test_means_products_and_smoothing(agree, columns):
 def test_displacements(agree, lags):
     weights = (LAYOUT.position[:, None] >= torch.tensor(lags)) * normal(LAYOUT.total, len(lags)).clamp(0, 1)
     flows = [0.01 * normal(LAYOUT.total, len(lags), columns, seed=columns) for columns in (18, 2)]
-    agree(lambda: displacements(flows, weights, lags, LAYOUT), 2e-5, 1e-3)
+    agree(lambda: displacements(flows, weights, lags, LAYOUT), 2e-6 * lags[-1], 0)
 
 
 def test_what_is_read_from_the_videos(agree, motions):
@@ -128,8 +128,10 @@ def test_what_is_read_from_the_videos(agree, motions):
     agree(lambda: summed_levels(stages_of(*motions).batch, [(slice(16), slice(16)), (slice(2, 9, 2), slice(5))]), 0, 0)
 
 
-@pytest.mark.parametrize("rules", [StateRules(rotation_blocks=4), StateRules("disjoint", order_share=0.5)])
-def test_the_papers_stages(both, motions, rules):
+@pytest.mark.parametrize(("binning", "order_share"), [("intersecting", 0.8), ("disjoint", 0.5)])
+def test_the_papers_stages(both, motions, binning, order_share):
+    rules = StateRules(binning, order_share=order_share, disorder_blocks=2, rotation_blocks=4)
+
     def compute():
         paper = stages_of(*motions).paper
         settings = PaperRules(states=rules, peak_deviations=0.5)
@@ -138,7 +140,7 @@ def test_the_papers_stages(both, motions, rules):
 
     plain, by_kernels = both(compute)
     torch.testing.assert_close(by_kernels, plain)
-    assert len(plain[0].unique()) >= 5 and len(plain[2].peak) > 100
+    assert len(plain[0].unique()) == len(State) and len(plain[2].peak) > 100
 
 
 @pytest.mark.parametrize("zone", ["brows", "mouth"])

@@ -26,8 +26,9 @@ def displacements(flows: Sequence[Tensor], weights: Tensor, lags: Sequence[int],
         from torchmes.motion.kernels import displacement
 
         return displacement.displacements(flows, weights, lags, stretches, _STILLNESS)
-    steps = velocity(torch.cat(list(flows), dim=2), weights, lags)
-    totals = steps.double().cumsum_(0)
+    # In single precision, the solver's error would reach the size of an expression at the lags of 200 frames/s.
+    steps = velocity(torch.cat(list(flows), dim=2).double(), weights.double(), lags)
+    totals = steps.cumsum(0)
     moved = (totals - totals.index_select(0, stretches.first)).float()
     return [part.contiguous() for part in moved.split([flow.shape[2] for flow in flows], dim=1)]
 

@@ -44,7 +44,7 @@ def _scattered_blocks(counts: np.ndarray, row: int, share: np.float32) -> int:
         for direction in range(8):
             total += counts[row, block, direction]
             emptiest = min(emptiest, counts[row, block, direction])
-        scattered += np.float32(emptiest) > share * np.float32(total)
+        scattered += int(np.float32(emptiest) > share * np.float32(total))
     return scattered
 
 

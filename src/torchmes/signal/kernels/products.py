@@ -31,10 +31,16 @@ def _products(values: np.ndarray, matrices: np.ndarray, lengths: np.ndarray, add
     inner = values.shape[1]
     start = 0
     for sequence, length in enumerate(lengths):
+        first = sequence * inner
         for column in range(0, result.shape[1], LANES):
             for row in range(start, start + length):
-                total = load(result, row, column) if adds else filled(0)
-                for term in range(inner):
-                    total += values[np.uint64(row), term] * read(matrices, sequence * inner + term, column)
-                store(result, row, column, total)
+                # Two sums, so that each addition need not wait for the one before.
+                even = load(result, row, column) if adds else filled(0)
+                odd = filled(0)
+                for term in range(0, inner - 1, 2):
+                    even += values[np.uint64(row), np.uint64(term)] * read(matrices, first + term, column)
+                    odd += values[np.uint64(row), np.uint64(term + 1)] * read(matrices, first + term + 1, column)
+                if inner % 2:
+                    even += values[row, inner - 1] * read(matrices, first + inner - 1, column)
+                store(result, row, column, even + odd)
         start += length

@@ -31,14 +31,14 @@ class Noise(NamedTuple):
     """`(videos, N, C)`: the flow that is left."""
     spread: Tensor
     """`(videos, 1, C)`: its standard deviation where the video is quiet."""
-    count: Tensor
+    drawn_from: Tensor
     """`(videos, 1, 1)`: how many rows the N were drawn from."""
 
     def covariance(self) -> Tensor:
         """`(videos, C, C)`: of the flow that is left."""
         quiet = self.residual.clamp(-_SHARED_CLIP * self.spread, _SHARED_CLIP * self.spread)
         quiet *= self.residual.abs().amax(2, keepdim=True) < _LARGEST_QUIET_PD
-        shortfall = (_ENOUGH_ROWS / self.count).square()
+        shortfall = (_ENOUGH_ROWS / self.drawn_from).square()
         shared = quiet.mT @ quiet / (_ROWS * (1 + shortfall))
         usual_spread = self.spread.median(2, keepdim=True).values
         alone = torch.diag_embed((self.spread.square() + usual_spread.square())[:, 0])

@@ -24,7 +24,7 @@ def tied_to_mesh(
     """`default.drift.tied_to_mesh`, from its `(T,)` weights and the mesh's errors across and down."""
     points = paths.zone.points
     columns = np.array([2 * point + axis for point in points for axis in range(2)], np.uint64)
-    precision = np.float32([errors_pd * (LANES // 2)]) ** -2
+    precision = np.array([errors_pd * (LANES // 2)], np.float32) ** -2
     places = torch.empty(paths.displacement.shape)
     inputs = paths.displacement.flatten(1), mesh.flatten(1), to_earlier, to_mesh, paths.rows.stretches.lengths
     longest = int(paths.rows.stretches.lengths.max())

@@ -26,7 +26,7 @@ def _list_peaks(values: np.ndarray, paired: np.ndarray, peaks: np.ndarray) -> in
     for row in range(1, len(values) - 1):
         peaks[count] = row
         count += np.uint64((values[row] > values[row - 1]) & (values[row] >= values[row + 1]) & paired[row])
-    return count
+    return int(count)
 
 
 @kernel
