@@ -60,6 +60,9 @@ def test_seconds_become_the_frames_shown_then(tmp_path):
     table = labels.within({"a": 50}, {"a": FrameTimes(np.arange(50), time_s, 30)}).table
     assert table[["onset", "offset"]].to_numpy().tolist()[:2] == [[15, 40], [48, 49]] and len(table) == 3
     assert table.apex[0] == 35 and pd.isna(table.apex[1])
+    to_the_end = read_labels(saved(tmp_path / "a.csv", ("a", "macro", 1, 1, 2), header=header))
+    fitted = to_the_end.within({"a": 60}, {"a": FrameTimes([0], [0], 30)})
+    assert (fitted.table.offset[0], fitted.repairs) == (59, ())
 
 
 spans = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 12)), max_size=6)

@@ -89,8 +89,10 @@ class Labels:
         last = table.video.map(dict(frame_counts)).astype(float) - 1
         starts_after = table.onset > last
         runs_past = (table.offset > last) & ~starts_after
+        # In seconds, a label that lasts to the end stops where the last frame does, one frame after that frame's time.
+        ends_with_video = (table.offset == last + 1) & self.in_seconds
         causes = {
-            "ran past their video's end, and were cut there": runs_past,
+            "ran past their video's end, and were cut there": runs_past & ~ends_with_video,
             "start after their video's end": starts_after,
         }
         repairs = [f"{rows.sum()} label(s) {cause}" for cause, rows in causes.items() if rows.any()]

@@ -16,10 +16,8 @@ from torchmes.features.windows import within
 from torchmes.intensity.events import motion_intensity
 from torchmes.io.files import file_name
 from torchmes.io.finder import plain_text
-from torchmes.io.frame_times import FrameTimes
 from torchmes.io.output import OutputFolder
 from torchmes.motion.batch import batches
-from torchmes.motion.record import Motion
 from torchmes.runs.motions import extract_noted
 from torchmes.runs.results import Results
 from torchmes.settings import Settings
@@ -59,7 +57,7 @@ def extract_corpus(
     with OutputFolder(out, "extract", log=results.log, inputs=corpus.files) as folder:
         layouts = [LAYOUTS[name](folder / name, corpus.subjects, held_out) for name in formats]
         motions = extract_noted(corpus, settings.extraction, resources, results)
-        labels = _fitted_labels(corpus, motions, results)
+        labels = results.use_labels(corpus.labels or Labels(Path(), no_intervals()))
         for batch in batches(motions, resources.devices[0]):
             for motion, named in zip(batch.motions, features_of(Stages(batch), settings), strict=True):
                 named |= {"intensity": motion_intensity(motion)} if intensity else {}
@@ -81,14 +79,3 @@ def extract_corpus(
                 results.log.note(*layout.finish())
             folder.commit({"settings": as_dict(settings), "inputs": results.inputs})
     return results
-
-
-def _fitted_labels(corpus: Corpus, motions: list[Motion], results: Results) -> Labels:
-    """In the videos' frames, with every repair noted. A corpus without labels gets empty ones."""
-    if corpus.labels is None:
-        return Labels(Path(), no_intervals())
-    frame_counts = {motion.video: motion.frame_count for motion in motions}
-    clocks = {motion.video: FrameTimes(motion.frame, motion.time_s, motion.fps) for motion in motions}
-    labels = corpus.labels.within(frame_counts, clocks)
-    results.log.note(*(f"{labels.path}: {repair}" for repair in labels.repairs))
-    return labels
