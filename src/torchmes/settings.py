@@ -11,7 +11,7 @@ from pydantic import ConfigDict, JsonValue, with_config
 from torchmes.config import load
 from torchmes.errors import SettingsError
 from torchmes.limits import Positive
-from torchmes.motion.settings import Extraction
+from torchmes.motion.settings import ALL_FACES, Extraction
 from torchmes.spotting.default.settings import DefaultRules
 from torchmes.spotting.paper.settings import PaperRules
 
@@ -61,6 +61,12 @@ def presets() -> dict[str, Settings]:
     for name in _PRESET_FILES:
         known[name] = load(Settings(), Path(__file__).parent / "presets" / f"{name}.yaml", presets=known)
     return known
+
+
+def check_one_face(extraction: Extraction, command: str) -> None:
+    """Refuse an `extraction` that follows all faces, for a `command` that takes each video as one person."""
+    if extraction.face == ALL_FACES:
+        raise SettingsError(f"{command} takes one face per video, so face cannot be {ALL_FACES}; give its number")
 
 
 def load_settings(

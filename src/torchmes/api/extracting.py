@@ -6,11 +6,12 @@ from typing import Any
 
 import torch
 
-from torchmes.api.request import AnyPath, Array, Regions, Request
+from torchmes.api.request import AnyPath, Array, Face, Regions, Request, name_with_face
 from torchmes.errors import InputError
 from torchmes.flow.own import FlowFunction
 from torchmes.io.given import named_sources
 from torchmes.motion.record import Motion
+from torchmes.settings import check_one_face
 
 
 def extract(
@@ -19,7 +20,7 @@ def extract(
     fps: float | None = None,
     name: str = "frames",
     landmarks: AnyPath | Array | None = None,
-    face: int | None = None,
+    face: Face | None = None,
     flow: str | FlowFunction | None = None,
     regions: Regions | None = None,
     preset: str | None = None,
@@ -71,6 +72,7 @@ def extract(
         weights=weights,
     )
     chosen = request.settings()
+    check_one_face(chosen.extraction, "torchmes.extract, unlike extract_many,")
     corpus = request.corpus(named_sources(source, name), chosen)
     if not corpus.recordings:
         raise InputError(f"{name}: holds no frames")
@@ -87,7 +89,7 @@ def extract_many(
     fps: float | None = None,
     name: str = "frames",
     landmarks: AnyPath | Array | None = None,
-    face: int | None = None,
+    face: Face | None = None,
     flow: str | FlowFunction | None = None,
     regions: Regions | None = None,
     preset: str | None = None,
@@ -100,6 +102,8 @@ def extract_many(
     weights: AnyPath | None = None,
 ) -> dict[str, Motion]:
     """Each video's `Motion` by name. The videos are worked on side by side.
+
+    With `face="all"` there is one for each person, under names such as `interview.face2`.
 
     Args:
         source: A corpus's folder, a list of what `extract` takes, or a dict of frames in memory by name.
@@ -123,4 +127,4 @@ def extract_many(
     )
     chosen = request.settings()
     motions = request.motions(request.corpus(named_sources(source, name), chosen), chosen)
-    return {motion.video: motion for motion in sorted(motions, key=lambda motion: motion.video)}
+    return {name_with_face(motion): motion for motion in sorted(motions, key=lambda motion: motion.video)}

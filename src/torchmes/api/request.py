@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -25,6 +25,7 @@ from torchmes.settings import Settings
 
 AnyPath = str | PathLike[str]
 Array = np.ndarray | torch.Tensor
+Face = int | Literal["all"]
 Regions = Mapping[str, Sequence[int]]
 _CALLERS_FRAME = 3
 
@@ -35,7 +36,7 @@ class Request:
 
     fps: float | None
     landmarks: AnyPath | Array | None
-    face: int | None
+    face: Face | None
     flow: str | FlowFunction | None
     regions: Regions | None
     preset: str | None
@@ -106,6 +107,11 @@ def check_distinct(videos: Sequence[str]) -> None:
     """Refuse if two of these `videos` have one name, as their events could not be told apart."""
     if twice := [name for name, count in Counter(videos).items() if count > 1]:
         raise InputError(f"two inputs are named {twice[0]!r}; rename one with dataclasses.replace(motion, video=...)")
+
+
+def name_with_face(motion: Motion) -> str:
+    """The name of `motion`'s video, and its face's number if all faces were followed."""
+    return f"{motion.video}.face{motion.person}" if motion.person else motion.video
 
 
 def _path(value: AnyPath | None) -> Path | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from torchmes.api.request import AnyPath, Array, Regions, Request, check_distinct
+from torchmes.api.request import AnyPath, Array, Face, Regions, Request, check_distinct, name_with_face
 from torchmes.corpus.exclusions import with_exclusions
 from torchmes.corpus.inputs import Corpus
 from torchmes.devices import devices
@@ -30,7 +30,7 @@ def spot(
     fps: float | None = None,
     name: str = "frames",
     landmarks: AnyPath | Array | None = None,
-    face: int | None = None,
+    face: Face | None = None,
     flow: str | FlowFunction | None = None,
     regions: Regions | None = None,
     preset: str | None = None,
@@ -53,7 +53,8 @@ def spot(
         name: What frames in memory are called in results and messages.
         landmarks: Your own 68 points per frame, in place of the face models: an array or tensor `(T, 68, 2)` in the
             frames' pixels with NaN for no face, a `.npy` or `.csv` file, or a folder with one file per video.
-        face: Follow the n-th face from the picture's left, from 1. Without it, the largest.
+        face: Follow the n-th face from the picture's left, from 1; or `all`, each with their own events.
+            Without it, the largest.
         flow: `tvl1`, `tvl1-reference`, `raft` or `opencv`; or a function like `torchmes.flow.tvl1`, from two
             `(B, 1, H, W)` float batches in [0, 1] to `(B, 2, H, W)` pixels.
         regions: Face mesh points by name, such as `{"forehead": [151]}`. A name among the usual 18 moves that region.
@@ -104,14 +105,17 @@ def spot(
             )
 
     corpus = request.corpus(videos, chosen)
-    check_distinct([*corpus.videos, *(motion.video for motion in motions)])
-    extracted = [Recording(motion.video, Path(motion.video), has_frames=False) for motion in motions]
+    names = list(dict.fromkeys(motion.video for motion in motions))
+    check_distinct([*corpus.videos, *names])
+    check_distinct(list(map(name_with_face, motions)))
+    extracted = [Recording(video, Path(video), has_frames=False) for video in names]
     everything = with_exclusions(Corpus([*corpus.recordings, *extracted]), None if exclude is None else Path(exclude))
     for note in everything.notes:
         warnings.warn(note, stacklevel=2)
     motions += request.motions(corpus, chosen)
     events = spot_motions(motions, finder, device=devices(device)[0], recordings=everything.by_name)
-    return events.with_subjects(corpus.subjects)
+    shared = {motion.video for motion in motions if (motion.person or 1) > 1}  # one subject cannot name them all
+    return events.with_subjects({video: subject for video, subject in corpus.subjects.items() if video not in shared})
 
 
 def _name_of(spotter: object) -> str | None:

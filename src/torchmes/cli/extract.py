@@ -54,11 +54,12 @@ def extract(
     """
     from torchmes.corpus.inputs import find_corpus
     from torchmes.runs.extract import extract_corpus
-    from torchmes.settings import load_settings
+    from torchmes.settings import check_one_face, load_settings
 
     settings = load_settings(
         preset, config, options.parse_changes(changes), flow=flow, face=face, raft_weights=raft_weights
     )
+    check_one_face(settings.extraction, "extract")
     corpus = find_corpus(
         inputs,
         fps=fps,

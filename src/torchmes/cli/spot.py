@@ -12,7 +12,9 @@ def spot(
     sensitivity: Annotated[
         float | None, Option(metavar="S", help="Above 1 finds fainter events and more false alarms; 0.1 to 4.")
     ] = None,
-    face: options.Face = None,
+    face: Annotated[
+        str | None, Option(metavar="N|all", help="Follow the N-th face from the left, or all, not the largest.")
+    ] = None,
     fps: options.Fps = None,
     labels: options.Labels = None,
     subjects: options.Subjects = None,

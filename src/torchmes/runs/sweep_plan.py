@@ -14,7 +14,7 @@ from torchmes.errors import SettingsError
 from torchmes.evaluation.scoring import Protocol
 from torchmes.events import KINDS
 from torchmes.registry import THRESHOLD, make_spotter, spotting_settings
-from torchmes.settings import Settings
+from torchmes.settings import Settings, check_one_face
 
 MAX_SETTINGS = 10_000
 _MAIN_THRESHOLDS: dict[str, dict[str, list[Any]]] = {
@@ -55,6 +55,7 @@ class Plan:
                 words = [f"{name}={value}" for name, value in zip(self._short_names, values, strict=True)]
                 name = " ".join((variant, *words)).strip() or "as set"
                 expanded[name] = _applied(base, (own or {}) | self._point(values), origin)
+                check_one_face(expanded[name].extraction, "sweep")
                 make_spotter(expanded[name])  # so that a wrong one fails before the videos are read
         return expanded
 

@@ -18,6 +18,7 @@ from torchmes.motion.settings import Extraction
 from torchmes.run_log import RunLog
 from torchmes.runs.motions import extract_noted
 from torchmes.runs.results import Results
+from torchmes.settings import check_one_face
 from torchmes.spotting.video import Video, clock, in_threads
 
 
@@ -66,6 +67,7 @@ class Extracted:
 def extracted(corpus: Corpus, extraction: Extraction, resources: Resources) -> Extracted:
     """The motion of `corpus` under `extraction`, kept in the store of `resources`, with what it took."""
     assert resources.store
+    check_one_face(extraction, "training or comparing")
     results, before = Results.of(corpus), set(resources.store.absolute().glob("*.safetensors"))
     started = clock(resources.devices[0], whole_process=True)
     found = {one.video: one for one in extract_noted(corpus, extraction, resources, results)}
