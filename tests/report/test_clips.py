@@ -1,6 +1,7 @@
 """Clips show the frames that they name, and their arrows say what the words say."""
 
 import re
+import shutil
 import xml.etree.ElementTree as ET
 
 import cv2
@@ -62,6 +63,33 @@ def test_a_clip_shows_the_frames_that_it_names_and_starts_on_a_click(numbered, s
     visit(tmp_path / "report.html").locator("svg[aria-label=Timeline] a").last.click()
     shift = "svg => svg.firstChild.transform.animVal[0]?.matrix.e"
     page.wait_for_function(f"() => ({shift})([...document.querySelectorAll('.event')].pop().querySelector('svg')) < 0")
+
+
+def strips_in(folder):
+    return np.hstack([cv2.imread(str(path)) for path in sorted(folder.glob("report/clips/*.jpg"))]).astype(float)
+
+
+def test_a_first_run_decodes_once_and_gives_the_pictures_that_a_later_one_cuts(clip, tmp_path, monkeypatch):
+    video, store = shutil.copy(clip, tmp_path), tmp_path / "store"
+    with monkeypatch.context() as patched:
+        patched.setattr("torchmes.report.clips._cut", None)
+        assert run("spot", video, "--out", tmp_path / "first", "--store", store).status == 0
+    run("spot", video, "--out", tmp_path / "later", "--store", store)
+    first, later = strips_in(tmp_path / "first"), strips_in(tmp_path / "later")
+    assert np.abs(first - later).mean() < 1.5
+    assert [path.suffix for path in store.rglob("*")] == [".safetensors"]
+
+    # OpenCV's own picture of the crop is the oracle for its colours.
+    motion = torchmes.extract(video, store=store)
+    x, y, side, _ = motion.box[0].tolist()
+    crop = cv2.getRectSubPix(cv2.VideoCapture(video).read()[1], (round(side), round(side)), (x, y))
+    assert first.mean((0, 1)) == pytest.approx(crop.mean((0, 1)), abs=6)
+
+
+def test_without_room_for_crops_the_clips_are_cut_from_the_source(clip, tmp_path, monkeypatch):
+    monkeypatch.setattr("torchmes.report.kept_crops.MOST_BYTES", 0)
+    assert run("spot", clip, "--out", tmp_path / "out", "--store", tmp_path / "store").status == 0
+    assert len(list(tmp_path.glob("out/report/clips/*.jpg"))) == 3
 
 
 def test_the_papers_arrows_and_curves_are_its_words_and_sizes(data, store):

@@ -11,6 +11,7 @@ from torchmes.events import Events
 from torchmes.face.regions import LOWER
 from torchmes.intensity.event_regions import EYE_REGIONS
 from torchmes.intensity.events import POINT_REGIONS, event_intensities
+from torchmes.report.intensity_events import event_figures
 from torchmes.report.page import Report, Section
 from torchmes.report.timeline import timeline
 
@@ -157,3 +158,10 @@ def test_an_events_intensity_leaves_out_the_other_half(clip, store):
     active = [{POINT_REGIONS[place] for place in one.activity.nonzero()[:, 0]} for one in (lids, smile, brows)]
     assert active[0] & set(EYE_REGIONS) and min(active[1]) >= 6 and max(active[2], default=0) < 6
     assert all(one.found.curve.isfinite().all() for one in (lids, smile, brows))
+
+
+def test_the_mouth_corners_are_the_most_active_points_of_a_smile(data, store):
+    motion = torchmes.extract(data / "video/smile.mp4", store=store)
+    _, face = event_figures(motion, torchmes.spot(motion))[0]
+    discs = {disc[0].text: float(disc.get("r")) for disc in ET.fromstring(face).findall("{*}circle") if len(disc)}
+    assert all("mouth corner" in name for name in sorted(discs, key=discs.get)[-2:])

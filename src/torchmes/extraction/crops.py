@@ -15,6 +15,7 @@ from torchmes.extraction.chunk import Chunk
 from torchmes.extraction.rows import CroppedRow, as_arrays, crop_row
 from torchmes.face.alignment import Aligner
 from torchmes.face.beats import KEYFRAME_STEP_S, Beat
+from torchmes.face.colours import ROWS_PER_SAMPLE
 from torchmes.face.finder import face_finder
 from torchmes.face.following import Sighting
 from torchmes.face.group import GroupTracker
@@ -131,11 +132,11 @@ class _Chunker:
         earlier: Row | None = None
         for by_slot in sightings:
             grey = earlier.grey if earlier else None
-            cropped = {
-                slot: crop_row(one, aligners[slot], grey, colours=self._colours) for slot, one in by_slot.items()
-            }
-            stretch.append(cropped)
             row = by_slot[0].row
+            colours = self._colours and round(row.time_s * self._rate_hz) % ROWS_PER_SAMPLE == 0
+            stretch.append(
+                {slot: crop_row(one, aligners[slot], grey, colours=colours) for slot, one in by_slot.items()}
+            )
             if earlier and self._ends.falls(earlier, row):
                 yield stretch
                 stretch = []

@@ -8,7 +8,7 @@ import numpy as np
 
 from torchmes.face.alignment import Aligner
 from torchmes.face.boxes import cropped, to_cutout
-from torchmes.face.colours import COLOURS_PX, crop_colours
+from torchmes.face.colours import crop_colours, nearest_samples
 from torchmes.face.following import Sighting
 from torchmes.face.regions import CROP_PX, DLIB_68, HALVES, STEADY_POINTS, TEMPLATE, region_centres
 from torchmes.motion.record import Seen
@@ -18,7 +18,6 @@ _EDGE_MARGIN_PX = 2  # of the crop; nearer to the picture's edge, flow is measur
 _NOVELTY_SAMPLES = 48  # along a side of the crop; an eye gets about 20
 _NO_BOX = np.array([0.0, 0.0, CROP_PX, 0.0])
 _NO_CROP = np.zeros((CROP_PX, CROP_PX), np.uint8)
-_NO_COLOURS = np.zeros((COLOURS_PX, COLOURS_PX, 3), np.uint8)
 _NO_COVER = np.full(len(HALVES), np.nan)
 _NO_SKIN = np.full(3, np.nan)
 
@@ -88,7 +87,7 @@ def _novelty(grey: np.ndarray, earlier: np.ndarray | None, box: np.ndarray) -> f
 
 
 def as_arrays(rows: Sequence[CroppedRow], settings: Extraction, *, colours: bool) -> dict[str, np.ndarray]:
-    """`Chunk.rows` for the `rows`, with the regions that `settings` place. `colours` is as for `crop_row`."""
+    """`Chunk.rows` for the `rows`, with the regions that `settings` place. With `colours`, it has those too."""
 
     def column(name: str, dtype: type, absent: np.ndarray | None = None) -> np.ndarray:
         values = [getattr(row, name) for row in rows]
@@ -123,5 +122,5 @@ def as_arrays(rows: Sequence[CroppedRow], settings: Extraction, *, colours: bool
         "in_view": (in_picture & in_crop).all(-1),
     }
     if colours:
-        arrays["colours"] = column("colours", np.uint8, _NO_COLOURS)
+        arrays["colours"] = nearest_samples([row.colours for row in rows], arrays["crops"])
     return arrays

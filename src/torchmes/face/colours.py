@@ -1,6 +1,7 @@
 """A coarse sample of a crop's colours. Crops are grey, and with this the report shows them in colour."""
 
 import cmath
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from torchmes.io.frames import Picture
 
 COLOURS_PX = 24
 """Samples along a crop's side. By eye, the fewest at which lips and teeth keep their own colours."""
+ROWS_PER_SAMPLE = 5
+"""Extraction samples one row in so many. By eye, a neighbour's colours will do, and every row's would be slow."""
 _STEPS = (np.arange(COLOURS_PX) + 0.5) / COLOURS_PX - 0.5
 _GRID = _STEPS + 1j * _STEPS[:, None]  # x + iy, in sides of the crop from its centre
 
@@ -22,6 +25,21 @@ def crop_colours(picture: Picture, box: np.ndarray) -> np.ndarray:
     x, y, side, angle = box.tolist()
     points = _GRID * cmath.rect(side, angle) + complex(x + 0.5, y + 0.5)
     return picture.rgb_at(points.real.astype(np.intp), points.imag.astype(np.intp))
+
+
+def nearest_samples(samples: Sequence[np.ndarray | None], crops: np.ndarray) -> np.ndarray:
+    """`(N, COLOURS_PX, COLOURS_PX, 3)`: for each row, the sample of the nearest row that has one.
+
+    Args:
+        samples: For each of N rows, what `crop_colours` gave, or None.
+        crops: `(N, H, W)`: their grey crops, which stand in if no row has a sample.
+    """
+    known = {row: sample for row, sample in enumerate(samples) if sample is not None}
+    if not known:
+        pixels = ((_STEPS + 0.5) * crops.shape[1]).astype(np.intp)
+        return crops[:, pixels[:, None], pixels, None].repeat(3, axis=-1)
+    distances = np.abs(np.arange(len(samples))[:, None] - list(known))
+    return np.stack(list(known.values()))[distances.argmin(1)]
 
 
 def coloured(crops: np.ndarray, colours: np.ndarray) -> list[np.ndarray]:

@@ -92,13 +92,12 @@ def _strip(tiles: np.ndarray) -> bytes:
 
 def _tile(picture: Picture, box: np.ndarray) -> tuple[np.ndarray | int, np.ndarray | int]:
     """The fields of a `TILE`, as extraction makes them. A picture that cannot be read is black."""
-    from torchmes.face.boxes import cut_out
+    from torchmes.face.boxes import cropped
 
     grey = picture.grey()
     if grey is None:
         return 0, 0
-    crop = cut_out(grey, box[None], CROP_PX)[0, 0].round().byte().numpy()
-    return crop, crop_colours(picture, box)
+    return cropped(grey, box, CROP_PX), crop_colours(picture, box)
 
 
 def _cut(

@@ -7,7 +7,10 @@ _SCORES = {
     "summed over the regions. It is not a probability.",
 }
 _OTHER_SCORE = "The spotter's own measure of how sure it is. Higher is surer."
-_FROM_REST = "How far each region has moved from where it was at rest, without the head's motion."
+_FROM_REST = (
+    "How far each region has moved, without the head's motion. Rest is the event's onset, or its offset if the start "
+    "was not seen. A large event's size is measured from the person's usual face instead, so the two may differ."
+)
 _OVER_A_LAG = (
     "How far each region has moved against the nose tip within one lag, along the direction that the event's words "
     "name. At the apex, the largest is the event's size."

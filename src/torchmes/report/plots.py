@@ -30,7 +30,7 @@ _STATE_COLOURS = {
     "blink": "#333",
 }
 _CLIP_FRAMES = 14  # every frame of most micro-expressions at 30 frames/s
-_CURVES_SHOWN = 6  # both brows, whole
+_CURVES_SHOWN = 4  # by eye, more cannot be told apart
 _SETTLING_ROWS = 4  # the first crops of a video may sit a little off
 _BLINK_RATIO = 3  # times a lid event's own peak; by eye, the most that leaves the event legible in its chart
 

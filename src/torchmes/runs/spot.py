@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,9 @@ def spot_corpus(
     ):
         folder.check_free(EVENTS_FILE)
         describer = Describer(recordings, settings, ClipCache(folder, kept), intensity=intensity)
+        # Images in a folder are quicker to read again for a few clips than to decode in colour throughout.
+        if report and not all(recording.path.is_dir() for recording in corpus.recordings):
+            resources = replace(resources, on_crops=lambda video, slot, rows: kept.add(video, rows))
         motions = extract_noted(corpus, settings.extraction, resources, results)
         if not motions:
             return results
