@@ -113,15 +113,15 @@ def test_two_hundred_events_can_be_sorted(tmp_path, visit):
 def test_a_videos_own_page_repeats_its_notes_and_the_settings(tmp_path):
     report = Report(tmp_path, videos=13)
     drawn = timeline(Events(), np.arange(9), np.arange(9) / 30, np.ones(9))
-    for number, (video, share) in enumerate({"a": 1.0, "a b": 0.999, "c": 0.5}.items()):
+    for number, (video, share) in enumerate({"a": 1.0, "a b": 0.999, "3": 0.5}.items()):
         report.add(Section(video, f"v{number}", "", Events(), drawn, usable_share=share))
-    notes = ["a shows 2 faces", "a b shows 3 faces", f"{tmp_path}/c.csv: has a ghost", "all is well"]
+    notes = ["a shows 2 faces", "a b shows 3 faces", f"{tmp_path}/c.csv: has a ghost", "3 label(s) were cut"]
     settings = {"model": {"checkpoint": tmp_path / "m.ckpt"}}
-    index = report.finish(method="M", notes=notes, settings=settings, files={"c": [tmp_path / "c.csv"]}).read_text()
+    index = report.finish(method="M", notes=notes, settings=settings, files={"3": [tmp_path / "c.csv"]}).read_text()
     pages = {path.name: path.read_text() for path in (tmp_path / "report").iterdir()}
     short = [note.removeprefix(f"{tmp_path}/") for note in notes]
     said = {name: [note for note in short if f"Note: {note}" in page] for name, page in pages.items()}
-    assert said == {"a.html": short[:1], "a b.html": short[1:2], "c.html": short[2:3]}
+    assert said == {"a.html": short[:1], "a b.html": short[1:2], "3.html": short[2:3]}
     assert all(note in index for note in short) and index.index("50%") < index.index("99%") < index.index(">100%")
     assert all(">m.ckpt<" in page and str(tmp_path) not in page for page in (index, *pages.values()))
 

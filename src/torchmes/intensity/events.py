@@ -46,7 +46,7 @@ class EventIntensity:
 
         Eq. 5's weights would not do: they rank a faint tug above a broad movement that is a little ahead of it.
         """
-        paths = self.found.points - self.found.points.mean(0)  # (V, N, 2)
+        paths = self.found.points - self.found.points[0]  # (V, N, 2); exactly zero for a still point
         course = self.found.response - self.found.response.mean()
         travel = torch.einsum("v,vnd->nd", course, paths).norm(dim=1)
         return travel / travel.max().clamp_min(1e-9)

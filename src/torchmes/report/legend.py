@@ -17,9 +17,9 @@ _OVER_A_LAG = (
 )
 
 
-def video_legend(spotter: str) -> dict[str, str]:
-    """Each term's meaning, for the spotter of this name."""
-    return {
+def video_legend(spotter: str, *, intensity: bool) -> dict[str, str]:
+    """Each term's meaning, for the `spotter` of this name. With `intensity`, also for what that option adds."""
+    terms = {
         "Score": _SCORES.get(spotter, _OTHER_SCORE),
         "Size": "The movement of the region that moved most. Its unit is the distance between the pupils, which is "
         "about 63 mm, so 0.016 is about a millimetre.",
@@ -36,3 +36,7 @@ def video_legend(spotter: str) -> dict[str, str]:
         "Displacement": _OVER_A_LAG if spotter == "paper" else _FROM_REST,
         "Action units": "FACS's names for the movement. They are estimates, and not a trained coder's codes.",
     }
+    if intensity:
+        terms["Intensity"] = "How far the event has come, from 0 to 1. The approximation is a trapezoid over the event."
+        terms["Most active points"] = "A disc grows with how far its region moves in step with the intensity."
+    return terms

@@ -33,6 +33,7 @@ MOST_PICTURED_EVENTS = 200
 REPORT_FILES = ("report.html", f"{PAGES_FOLDER}/*")
 """Patterns of all that a report writes, its face clips too."""
 _MOST_INLINE_VIDEOS = 12  # a browser is slow to open a file with many more
+_COUNT = re.compile(r"\d+ (\w+ )?\w+\(s\)")  # as in "2 label(s)", which is not about a video named 2
 _NAME_END = re.compile(r"[:,]? ")
 
 
@@ -182,6 +183,8 @@ def _notes_by_video(notes: Sequence[str], files: Mapping[str, Collection[object]
     owners = {Path(str(path)): video for video, paths in files.items() for path in paths if path}
     by_video = defaultdict(list)
     for note in notes:
+        if _COUNT.match(note):
+            continue
         for end in reversed(list(_NAME_END.finditer(note))):
             start = note[: end.start()]
             if video := start if start in files else owners.get(Path(start).absolute()):

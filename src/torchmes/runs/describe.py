@@ -131,7 +131,7 @@ class Describer:
             miss_figures={miss.place: own for miss, own in of_misses},
             least_pd=face.least_pd,
             usable_share=float(plots.movements.usable.mean()),
-            legend=video_legend(self._settings.spotter_name),
+            legend=video_legend(self._settings.spotter_name, intensity=self._intensity),
         )
 
 
