@@ -46,7 +46,7 @@ def spotting_settings(
     base: Settings | None = None,
     **short: Any,
 ) -> Settings:
-    """`load_settings` with the same arguments, where a checkpoint brings the extraction that it was trained with."""
+    """`load_settings`, with its arguments. A checkpoint brings the extraction that it was trained with as `base`."""
     settings = load_settings(preset, config, changes, base=base, **short)
     if settings.checkpoint is None:
         return settings

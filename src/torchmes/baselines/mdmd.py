@@ -35,7 +35,7 @@ class RLOF:
 
 
 def difference(to_middle: Tensor, to_end: Tensor) -> Tensor:
-    """`(B,)`: by how much more the face has moved at the middle frame than at the last, from `(B, 2, H, W)` flows."""
+    """`(B,)`: by how much the flow `to_middle` exceeds the flow `to_end`. Both are `(B, 2, H, W)`, from one frame."""
     side = to_middle.shape[-1] // _BLOCKS
     middle, end = (
         flow.unfold(2, side, side).unfold(3, side, side).flatten(4).flatten(2, 3).movedim(1, -1)

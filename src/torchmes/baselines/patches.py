@@ -15,7 +15,7 @@ _BIN_EDGES = (30, 150, 210, 330)  # SP-FD's unequal bins, in degrees
 
 
 def patches(images: Tensor, centres: Tensor, reach_px: int = _REACH_PX) -> Tensor:
-    """`(B, N, pixels, C)`: the squares of `(B, C, H, W)` images around `(B, N, 2)` points."""
+    """`(B, N, pixels, C)`: the `(B, C, H, W)` `images` within `reach_px` of the `(B, N, 2)` `centres`."""
     steps = torch.arange(-reach_px, reach_px + 1, device=images.device)
     middles = centres.to(images.device).round().long()
     x, y = (middles[..., None] + steps).clamp(0, images.shape[-1] - 1).unbind(2)

@@ -25,10 +25,12 @@ def printable(text: object) -> str:
 
 
 def complain(level: str, message: object) -> None:
+    """Print one line on standard error: the `level`, such as `note`, and the `message`."""
     print(f"{level}: {printable(message)}", file=sys.stderr)
 
 
 def show_table(table: "pd.DataFrame", title: str = "") -> None:
+    """Print a `table` in aligned columns, under its `title`."""
     cells = table.astype(object).fillna("").map(printable)
     widths = [max(len(str(name)), *map(len, cells[name]), 0) for name in cells]
     print(f"\n{title}" if title else "")

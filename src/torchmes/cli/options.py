@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class Export(StrEnum):
+    """What `--export` takes."""
+
     elan = "elan"
     curves = "curves"
     megc = "megc"
@@ -68,6 +70,7 @@ Protocol = Annotated[str, Option(metavar="NAME", help="default, paper, paper-tab
 
 
 def parse_changes(pairs: list[str] | None) -> dict[str, Any]:
+    """The `pairs` of `--set NAME=VALUE` by name, with each value read as YAML."""
     import yaml
 
     changes = {}

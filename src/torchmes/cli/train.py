@@ -14,6 +14,7 @@ Seed = Annotated[int | None, Option(metavar="N", help="Seeds folds, weights and 
 
 
 def say(text: str) -> None:
+    """Tell the user of a step, described by `text`."""
     complain("step", text)
 
 

@@ -35,7 +35,7 @@ def move_together(moves: Sequence[Move], root: Path, scratch: Path) -> None:
 
 
 def finish_moves(root: Path, scratch: Path) -> None:
-    """Make the moves that a killed `move_together` with these folders had left. None replaces a file."""
+    """Make the moves that a killed `move_together` with this `root` and `scratch` had left. None replaces a file."""
     with suppress(FileNotFoundError, ValueError):  # it was killed before any move
         for names in json.loads((scratch / _JOURNAL).read_bytes()):
             source, target = (root / name for name in names)

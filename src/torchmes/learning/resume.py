@@ -30,6 +30,8 @@ def _packed(value: Any, tensors: dict[str, Tensor]) -> Any:
 
 
 class SafeCheckpoints(CheckpointIO):
+    """A `CheckpointIO` whose files are safetensors, with all else as JSON in their header."""
+
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         tensors: dict[str, Tensor] = {}
         header = json.dumps(_packed({"version": FORMAT_VERSION, "state": checkpoint}, tensors))
@@ -55,6 +57,8 @@ class SafeCheckpoints(CheckpointIO):
 
 
 class SaveEachEpoch(Callback):
+    """Writes the trainer's state to `path` after every epoch."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 

@@ -44,6 +44,7 @@ class Recipe:
 
     @property
     def needs_labels(self) -> bool:
+        """Whether fitting learns anything, so that the method cannot run as it is."""
         return self.epochs > 0 or self.choose_thresholds
 
 

@@ -39,12 +39,15 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Predicted:
+    """One method's events in some test videos."""
+
     events: pd.DataFrame
     spent_s: dict[str, float]
     """From pixels to events, per video, by `clock`. Training is not counted."""
 
     @classmethod
     def joined(cls, parts: Sequence["Predicted"]) -> "Predicted":
+        """Those of all `parts`, which are of different videos."""
         events = Events.joined(Events(part.events) for part in parts).table
         return cls(events, {video: spent for part in parts for video, spent in part.spent_s.items()})
 

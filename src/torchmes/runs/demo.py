@@ -42,6 +42,7 @@ def write_demo(out: Path, log: RunLog, *, weights: Path | None = None) -> tuple[
 
 
 def found_against_scripted(events: Events, labels: pd.DataFrame) -> pd.DataFrame:
+    """A line for each of the scripted `labels` with what was found there, then the other `events`."""
     event_of = one_to_one(*hitting_pairs(events.table, labels))
     found = [f"{event.kind} {event.onset}-{event.offset}: {event.movement}" for event in events]
     rows = [

@@ -31,14 +31,19 @@ _Result = TypeVar("_Result")
 
 
 def clock(device: torch.device, *, whole_process: bool = False) -> float:
-    """Seconds of one core's work, so that speeds do not depend on cores or load. With a GPU, seconds that pass."""
+    """Seconds of one core's work, so that speeds do not depend on cores or load. With a GPU, seconds that pass.
+
+    Args:
+        device: Where the work is done.
+        whole_process: Count every thread and finished worker, and not only this thread.
+    """
     if device.type != "cpu":
         return time.perf_counter()
     return sum(os.times()[:4]) if whole_process else time.thread_time()
 
 
 def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item], cores: int) -> list[_Result]:
-    """Each item on one core."""
+    """The `work` on each of `items`, each on one of so many `cores`."""
     before, pool = cv2.getNumThreads(), ThreadPoolExecutor(cores)
     cv2.setNumThreads(1)
     try:
