@@ -10,6 +10,7 @@ import pytest
 import torchmes
 from torchmes.corpus.labels import Labels
 from torchmes.events import Events
+from torchmes.io.encode import write_video
 from torchmes.io.recording import Recording
 from torchmes.motion.batch import Batch
 from torchmes.report.clips import ClipCache
@@ -154,3 +155,17 @@ def test_labels_in_an_excluded_stretch_are_not_scored(tmp_path):
     results.score(Labels(tmp_path, pd.DataFrame(rows, columns=["video", "onset", "offset"]).assign(kind="micro")))
     assert results.labels.table.onset.tolist() == [36, 12] and "2 label(s) lie mostly in excl" in results.log.notes[0]
     assert results.scores.query("scope == 'overall'").fn.tolist() == [2, 0, 2]
+
+
+def test_two_people_get_their_own_clips_and_curves_and_no_shared_subject(renderer, tmp_path, visit):
+    first = list(renderer.frames(CLIP))[45:]
+    pair = (np.hstack((frame, frame[..., ::-1] // 4 + frame // 4 * 3)) for frame in first)  # the second is paler
+    video = write_video(tmp_path / "pair.mp4", pair, 30)
+    options = ["--set", "extraction.face=all", "--one-subject-per-video", "--export", "curves"]
+    assert run("spot", video, "--out", tmp_path / "out", "--store", tmp_path / "store", *options).status == 0
+    events = pd.read_csv(tmp_path / "out/events.csv")
+    assert sorted(events.face) == [1, 2] and events.subject.isna().all()
+    assert sorted(path.name for path in (tmp_path / "out/curves").iterdir()) == ["pair.face1.csv", "pair.face2.csv"]
+    page = visit(tmp_path / "out/report.html")
+    one, other = (section.locator(".event image").get_attribute("href") for section in page.locator("section").all())
+    assert one != other

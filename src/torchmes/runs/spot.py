@@ -76,7 +76,10 @@ def spot_corpus(
         if not motions:
             return results
         found = map_batches(spot, motions, resources.devices[0])
-        results.events = Events.joined(found).with_subjects(corpus.subjects)
+        for motion in motions:
+            if (motion.person_count or 1) > 1:  # the video's one subject cannot be all of its people
+                results.subjects.pop(motion.video, None)
+        results.events = Events.joined(found).with_subjects(results.subjects)
         if corpus.labels:
             results.score(corpus.labels, corpus.subjects)
         page = Report(folder.staging, videos=len(recordings)) if report else None
