@@ -12,6 +12,8 @@ from scipy.spatial.distance import cdist
 
 from torchmes.blendshapes import CHANNELS, statistics, summaries, tuning
 from torchmes.blendshapes.channels import FACE_CHANNELS, matching
+from torchmes.blendshapes.clips import read_clips
+from torchmes.blendshapes.emotions import read_stimuli
 from torchmes.blendshapes.flame import FLAME_COLUMNS, Bases, to_flame, to_ovr
 from torchmes.blendshapes.planted import plant, resting_log
 from torchmes.errors import InputError
@@ -171,7 +173,7 @@ def test_small_tables(tmp_path):
     rows = (
         "stimulus,target,reported,intensity",
         "dog,Fear,fear,4",
-        "dog,fear,surprised,1",
+        "DOG ,fear,surprised,1",
         "dog,fear,,",
         "cat,joy,Happy,2",
     )
@@ -181,6 +183,21 @@ def test_small_tables(tmp_path):
         ["fear", "dog", 0.5, 2.5, 2],
         ["happiness", "cat", 1, 2, 1],
     ]
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (read_clips, "emotion,JawDrop\nfear,0.2\nfear,\n", "line 3: JawDrop '' is blank"),
+        (read_clips, "emotion,JawDrop\nfear,20\n", "line 2: JawDrop '20' is not the change of a weight"),
+        (read_stimuli, "time_s,emotion\n1,\n", "names no emotion"),
+        (summaries.hit_rates, "stimulus,target,reported\n", "no rows"),
+    ],
+)
+def test_tables_that_would_mislead_are_refused(tmp_path, read, text, cause):
+    (path := tmp_path / "table.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read(path)
 
 
 def test_from_logs_to_tables(tmp_path, arrays, bases_file):

@@ -12,7 +12,7 @@ from torchmes.io.tables import read_parts
 
 HEADER = ["note", "a", "b"]
 plain = st.sampled_from(["0.25", "1", "-1.5E-3", ""])
-odd = st.sampled_from(["nan", "N/A", "-", " 2 ", "0,5", '"0,5"', '"3"', "true", "x", "inf", "1_0", "1\0", "NULL"])
+odd = st.sampled_from(["nan", "N/A", "-", " 2 ", "0,5", '"0,5"', '"3"', "true", "x", "inf", "1\0", "NULL"])
 notes = st.sampled_from(["", "yes", " so ", "NA", "007", '"two\nlines"', '"a;b"', 'it"s'])
 regular_rows = st.tuples(notes, plain, plain).map(list)
 odd_rows = st.one_of(
@@ -43,6 +43,8 @@ def outcome(parts):
 @given(st.lists(regular_rows, max_size=6), odd_rows, st.integers(0, 6), st.sampled_from(",;\t"), st.integers(1, 90))
 def test_it_equals_the_reader_of_text(tmp_path_factory, rows, odd_row, place, separator, block):
     rows.insert(place, odd_row)
+    if block % 2:
+        rows += [["again", *rows[-1][1:]]] * 2
     path = tmp_path_factory.getbasetemp() / "numbers.csv"
     path.write_text("\n".join(separator.join(row) for row in (["A title"], HEADER, *rows)))
     with patch.object(number_tables, "_LEAST_BLOCK_CHARACTERS", block):

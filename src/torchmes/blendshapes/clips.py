@@ -14,8 +14,9 @@ from torchmes.blendshapes.flame import FLAME_COLUMNS, flame_values
 from torchmes.blendshapes.record import Blendshapes
 from torchmes.errors import InputError
 from torchmes.events import Events
-from torchmes.io.tables import read_table
+from torchmes.io.tables import Table, read_table
 
+_LARGEST_CHANGE = 4  # a log's weights may lie anywhere within ±2
 _EMOTIONS = ("emotion", "self_report")
 _TEXT = ("video", "subject", "kind", "reason", "action_units", "tunable")
 _NUMBERS = ("onset", "offset", "onset_s", "offset_s", "samples")
@@ -47,13 +48,22 @@ def read_clips(path: Path) -> pd.DataFrame:
     columns |= {name: table.numbers(name) for name in (*_NUMBERS, *MEASURES) if table.find(name)}
     column_of = {CHANNELS[place]: column for column in map(str, table.cells) for place in channels_of(column)}
     if column_of:
-        for channel in FACE_CHANNELS:
-            columns[channel] = table.numbers(column_of[channel]).fillna(0) if channel in column_of else 0.0
+        columns |= _changes(table, column_of)
     elif table.find(FLAME_COLUMNS[0]):
         columns |= dict(zip(FLAME_COLUMNS, flame_values(table).T, strict=True))
     else:
         raise InputError(f"{path}: has neither blendshape channels nor FLAME's {FLAME_COLUMNS[0]}, ...")
     return pd.DataFrame(columns, index=table.cells.index).reset_index(drop=True)
+
+
+def _changes(table: Table, column_of: dict[str, str]) -> dict[str, pd.Series | float]:
+    """Each face channel's. A blank is no change, but a row of blanks is no clip, and a row of totals is none either."""
+    changes = {channel: table.numbers(column) for channel, column in column_of.items()}
+    all_blank = pd.DataFrame(changes).isna().all(axis=1)
+    table.refuse(all_blank, next(iter(column_of.values())), "is blank, as are all the other channels")
+    for channel, column in column_of.items():
+        table.refuse(changes[channel].abs() > _LARGEST_CHANGE, column, "is not the change of a weight from 0 to 1")
+    return {channel: changes[channel].fillna(0) if channel in changes else 0.0 for channel in FACE_CHANNELS}
 
 
 def patterns_of(clips: pd.DataFrame, columns: tuple[str, ...] = FACE_CHANNELS) -> Tensor:

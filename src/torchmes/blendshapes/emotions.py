@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from torchmes.blendshapes.channels import TABLE, of_units
+from torchmes.errors import InputError
 from torchmes.io.tables import Table, read_table
 
 # The paper does not list its canonical patterns. These are the usual FACS prototypes, within Table 4's units.
@@ -73,6 +74,8 @@ def read_stimuli(path: Path) -> pd.DataFrame:
     table = read_table(path, required=("time_s", "emotion"))
     stimuli = pd.DataFrame({"time_s": table.numbers("time_s"), "emotion": emotions_in(table, "emotion")})
     table.refuse(stimuli.time_s.isna(), "time_s", "is blank")
+    if (stimuli.emotion == "").all():
+        raise InputError(f"{path}: names no emotion, so no event could get one")
     for name in ("video", "subject"):
         stimuli[name] = table.names(name) if table.find(name) else ""
     return stimuli

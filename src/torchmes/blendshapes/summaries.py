@@ -11,6 +11,8 @@ from torchmes.blendshapes.clips import patterns_of, units_in
 from torchmes.blendshapes.emotions import BASIC, UNITS, emotions_in, unit_strengths
 from torchmes.blendshapes.flame import EXPRESSION_COLUMNS, FLAME_COLUMNS, Bases, to_flame
 from torchmes.blendshapes.statistics import DISCRIMINATIVE, NOT_GAZE, compared, separation
+from torchmes.errors import InputError
+from torchmes.io.finder import plain_text
 from torchmes.io.tables import read_table
 
 _RETAINED_FROM = 0.05  # the weight from which a channel counts as active; the paper gives none
@@ -104,7 +106,11 @@ def hit_rates(path: Path) -> pd.DataFrame:
             `suppression`, their means are added. A viewing with no reported emotion is neither a hit nor a miss.
     """
     table = read_table(path, required=("stimulus", "target", "reported"))
-    ratings = pd.DataFrame({"stimulus": table.names("stimulus"), "target": emotions_in(table, "target")})
+    if table.cells.empty:
+        raise InputError(f"{path}: has no rows under its header")
+    names = table.names("stimulus").map(plain_text)
+    first_spellings = names.groupby(names.str.casefold()).transform("first")
+    ratings = pd.DataFrame({"stimulus": first_spellings, "target": emotions_in(table, "target")})
     table.refuse(ratings.target == "", "target", "is blank")
     reported = emotions_in(table, "reported")
     ratings["hit_rate"] = (reported == ratings.target).astype(float).mask(reported == "")

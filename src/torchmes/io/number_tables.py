@@ -18,8 +18,9 @@ import pandas as pd
 from torchmes.io.tables import MAX_TABLE_BYTES, Lacking, Table, cells_under_header, find_header, opened_table
 
 # Blocks start small and grow while they are regular: a call of the parser has a fixed cost, but text is slow and large.
-_LEAST_BLOCK_CHARACTERS, _MOST_BLOCK_CHARACTERS = 2**19, 2**23
+_LEAST_BLOCK_CHARACTERS, _MOST_BLOCK_CHARACTERS = 2**21, 2**23
 _BLOCK_GROWTH = 4
+_LINES_TRIED = 32  # for repeats; enough for a logger that is only a little faster than its tracker
 ANY_SIZE = float(np.finfo(float).max)
 """The limit of a numeric column that has none."""
 _BLANKS = ["", "nan", "NaN", "NA", "null"]  # the usual ones among those that `Table.numbers` knows
@@ -81,44 +82,65 @@ class _Parser:
 
     def regular(self, block: str, lines_before: int) -> tuple[pd.DataFrame, int] | None:
         """None unless every line is one row that fits the header, with a number or a blank in each numeric column."""
-        line_count = block.count("\n") + (not block.endswith("\n"))
-        parsed = self._parsed(block)
-        if parsed is None or len(parsed) != line_count or not self._fits_header(parsed):
+        if "\0" in block:  # pandas would end the cell there without a word
+            return None
+        lines = block.removesuffix("\n").split("\n")
+        # A logger that outruns its tracker repeats all but the first cells, which hold times. A repeat is parsed once.
+        leading = 0 if '"' in block else self._changing_cells(lines)
+        *first_cells, rests = self._split(lines, leading)
+        is_new = np.r_[True, rests[1:] != rests[:-1]]
+        parsed = self._parsed(rests[is_new].tolist(), leading)
+        if parsed is None or len(parsed) != is_new.sum() or not self._fits_header(parsed):
             return None
         numbers = parsed[list(self.limits)].to_numpy(float)
         sizes = np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
         if (sizes > list(self.limits.values())).any():
             return None
 
-        lines = pd.RangeIndex(lines_before + 1, lines_before + 1 + line_count)
-        text = {
-            name: np.asarray(parsed[place], dtype=object)
-            for place, name in enumerate(self.header)
-            if name and place not in self.limits
-        }
-        numeric_cells = pd.DataFrame(numbers, lines, [self.header[place] for place in self.limits], copy=False)
-        cells = pd.concat((numeric_cells, pd.DataFrame(text, lines, dtype=object)), axis=1)
-        is_kept = ~np.isnan(numbers).all(1)
-        if not is_kept.all():
-            texts = block.split("\n")
-            for row in np.flatnonzero(~is_kept):
-                is_kept[row] = self._holds_values(texts[row])
-            cells = cells[is_kept]
-        return cells[[name for name in self.header if name]], line_count
+        parsed_row = is_new.cumsum() - 1
+        textual = [place for place in range(leading, len(self.header)) if place not in self.limits]
+        stripped = [np.fromiter(map(str.strip, cells), object) for cells in first_cells]
+        text = np.column_stack([*stripped, parsed[textual].to_numpy(object)[parsed_row]])
+        numeric_cells = pd.DataFrame(numbers.T.take(parsed_row, 1).T, columns=list(self.limits), copy=False)
+        text_cells = pd.DataFrame(text, columns=[*range(leading), *textual], dtype=object, copy=False)
+        named = [place for place, name in enumerate(self.header) if name]
+        cells = pd.concat((text_cells, numeric_cells), axis=1)[named]
+        cells.columns = pd.Index([self.header[place] for place in named])
+        cells.index += lines_before + 1
 
-    def _parsed(self, block: str) -> pd.DataFrame | None:
-        """Columns are numbered. Those that are numeric get the type that their cells suggest."""
-        if "\0" in block:  # pandas would end the cell there without a word
-            return None
-        has_decimal_commas = self.separator != "," and "," in block
+        is_kept = ~np.isnan(numbers).all(1)[parsed_row]
+        for row in np.flatnonzero(~is_kept):
+            is_kept[row] = self._holds_values(lines[row])
+        return cells if is_kept.all() else cells[is_kept], len(lines)
+
+    def _changing_cells(self, lines: list[str]) -> int:
+        """The cells before the first number, if some lines in the middle differ only in those. Otherwise none."""
+        leading = min(self.limits, default=0)
+        tried = lines[len(lines) // 2 :][:_LINES_TRIED]
+        rests = {line.split(self.separator, leading)[-1] for line in tried}
+        return leading if len(rests) < len(tried) else 0
+
+    def _split(self, lines: list[str], leading: int) -> list[np.ndarray]:
+        """An array of text for each of the `leading` columns, and a last one for the rest of each line."""
+        cells: list[str] = []  # one flat list, as a list for each row would keep the garbage collector busy
+        for line in lines:
+            row = line.split(self.separator, leading)
+            cells += row if len(row) > leading else row + [""] * (leading + 1 - len(row))
+        return list(np.fromiter(cells, object, len(cells)).reshape(len(lines), -1).T)
+
+    def _parsed(self, rests: list[str], leading: int) -> pd.DataFrame | None:
+        """Columns go by their places in the header. Those that are numeric get the type that their cells suggest."""
+        text = "\n".join([*rests, ""])
+        has_decimal_commas = self.separator != "," and "," in text
+        places = range(leading, len(self.header))
         try:
-            return pd.read_csv(
-                io.BytesIO(block.encode()),
+            parsed = pd.read_csv(
+                io.BytesIO(text.encode()),
                 sep=self.separator,
                 decimal="," if has_decimal_commas else ".",
                 header=None,
-                converters={place: str.strip for place in range(len(self.header)) if place not in self.limits},
-                na_values=dict.fromkeys(self.limits, _BLANKS),  # type: ignore[arg-type]  # the stubs know only names
+                converters={place - leading: str.strip for place in places if place not in self.limits},
+                na_values={place - leading: _BLANKS for place in self.limits},  # type: ignore[misc]
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
@@ -126,13 +148,15 @@ class _Parser:
             )
         except ValueError:
             return None
+        return parsed.set_axis(range(leading, leading + parsed.shape[1]), axis=1)
 
     def _fits_header(self, parsed: pd.DataFrame) -> bool:
         """Some loggers end each row with a separator, which makes one more column that is blank."""
         width = len(self.header)
-        if parsed.shape[1] < width or (parsed.iloc[:, width:].to_numpy() != "").any():
+        parsed_width = int(parsed.columns[-1]) + 1
+        if parsed_width < width or any((parsed[place] != "").any() for place in range(width, parsed_width)):
             return False
-        dtypes = parsed.dtypes.tolist()
+        dtypes = parsed.dtypes.to_dict()
         return all(dtypes[place].kind in "if" for place in self.limits)
 
     def _holds_values(self, line: str) -> bool:
