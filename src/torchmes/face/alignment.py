@@ -16,7 +16,7 @@ _INNER_EYE_CORNERS = [133, 362]
 _NOSE_BASE = 2
 _DOWN_THE_NOSE = 0.6  # the matching box's centre; below the middle, to take in the nostrils
 _SMALLEST_BOX_PX = 3  # pixelmatch looks at a pixel's eight neighbours
-_LARGEST_DRIFT_PD = 0.35  # beyond these two, the brows or the chin would leave the crop
+_LARGEST_DRIFT_PD = 0.35  # beyond either of these, regions would leave the crop
 _LARGEST_ZOOM = 1.25
 
 

@@ -96,7 +96,7 @@ def cropped(picture: np.ndarray | Picture, box: np.ndarray, size: int) -> np.nda
 
 def cut_out(picture: np.ndarray | Picture, boxes: np.ndarray, size: int) -> "Tensor":
     """What `cropped` gives for `(B, 4)` boxes, as a float tensor `(B, C, size, size)` from 0 to 255."""
-    import torch  # worker processes do without it, and start three times as fast
+    import torch  # worker processes do without it, which saves them seconds and memory
 
     crops = np.stack([np.atleast_3d(cropped(picture, box, size)) for box in boxes])
     return torch.from_numpy(crops).permute(0, 3, 1, 2).float()

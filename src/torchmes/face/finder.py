@@ -15,12 +15,12 @@ from torchmes.face.tiles import TILE_SHRINK, tiled
 from torchmes.io.frames import MIN_FPS, Picture
 from torchmes.io.timeline import Row
 
-_MIN_DETECTION_LOGIT = 0.0  # even odds, as in MediaPipe
+_MIN_DETECTION_LOGIT = 0.0  # even odds, which is MediaPipe's default
 _MIN_PRESENCE_LOGIT = 2.0  # odds of 7 to 1
 _MIN_HALF_PRESENCE_LOGIT = -10.0  # painted covers lower the logit to -8, while the mesh stays on the face
 _SETTLED_SHIFT = 0.04  # of the box's side; a mesh that lands further from its box is fitted again from there
 _MOST_FITS = 3
-_MIN_FACE_PX = 24  # a region of a smaller face would be under 2 px wide
+_MIN_FACE_PX = 24  # a region of a smaller face would be a pixel or two wide
 _FINEST_LEVEL = 2  # of tiles; it takes some fifty of them for a 1080p picture
 _OUTER_EYE_CORNERS = [33, 263]
 _SKIN_POINTS = [6, 197, 195, 5, 50, 101, 117, 118, 205, 280, 330, 346, 347, 425]  # above a beard, and off the eyes

@@ -18,11 +18,11 @@ from torchmes.io.timeline import Row
 JUMP_SHIFT = 0.25
 """Of the face's size. No head moves so far in one row, so this is a cut or another face."""
 _STRAIGHT_SHIFT = 0.05  # of the face's size; if any point moves further, a keyframe is put in between
-_SAME_FACE_CORRELATION = 0.9  # a blink stays above this, and a wide-open mouth falls below
+_SAME_FACE_CORRELATION = 0.9  # between thumbnails of the inner face; only a large expression falls below it
 _INNER_FACE = 0.6  # of the face's box: the width of what is compared, which is a quarter taller
 _THUMBNAIL_PX = 16
 _SAMPLED_PX = 32  # at least so many pixels a side are averaged into a thumbnail
-_BOX_GRID = 0.005  # of a box's side, and in radians; far less than the mesh's own jitter
+_BOX_GRID = 0.005  # of a box's side, and in radians; fine enough to add no jitter to the crops
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from torchmes.face.finder import FaceFinder, Fit
 from torchmes.face.following import Sighting, followed, look, traced_back
 from torchmes.io.timeline import Row
 
-_SURVEY_STEP_S = 8.0  # how often other faces are looked for; a look costs as much as fifteen fits
+_SURVEY_STEP_S = 8.0  # how often other faces are looked for; a look runs the detector a dozen times
 _SAME_SCENE_CORRELATION = 0.5  # pictures that are less alike lie on two sides of a cut
 
 

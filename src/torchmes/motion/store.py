@@ -20,7 +20,7 @@ from torchmes.motion.settings import Extraction
 
 FORMAT_VERSION = 2
 """Format 2 adds fields to format 1, which still opens."""
-EXTRACTOR_REVISION = 2
+EXTRACTOR_REVISION = 3
 """Part of the key. `tests/motion/test_revision.py` fails whenever the code that makes `Motion` changes, and says when
 to raise this."""
 _HEADER = "torchmes.motion"
