@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torchmes.face.boxes import cut_out, to_cutout
+from torchmes.face.boxes import cropped, to_cutout
 from torchmes.face.regions import CROP_PX
 from torchmes.flow.methods import TVL1, FlowMethod, flow_between
 from torchmes.io.timeline import even_rows, stride_for
@@ -33,7 +33,7 @@ def face_crops(video: Video, size: int = CROP_PX) -> Tensor:
     """`(T, size, size)` uint8, upright and following the face. They show the person, so they are never stored."""
     crops, boxes = torch.zeros(len(video.motion), size, size, dtype=torch.uint8), video.motion.box.double().numpy()
     for row, grey in pictures(video):
-        crops[row] = cut_out(grey, boxes[row, None], size)[0, 0].round_()
+        crops[row] = torch.from_numpy(cropped(grey, boxes[row], size))
     return crops
 
 
