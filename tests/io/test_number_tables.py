@@ -2,13 +2,15 @@
 
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from torchmes.errors import InputError
 from torchmes.io import number_tables
-from torchmes.io.tables import read_parts
+from torchmes.io.number_writing import write_number_table
+from torchmes.io.tables import csv_text, read_parts
 
 HEADER = ["note", "a", "b"]
 plain = st.sampled_from(["0.25", "1", "-1.5E-3", ""])
@@ -50,6 +52,18 @@ def test_it_equals_the_reader_of_text(tmp_path_factory, rows, odd_row, place, se
     with patch.object(number_tables, "_LEAST_BLOCK_CHARACTERS", block):
         quick = outcome(number_tables.read_number_parts(path, lacking, limit_of=limit_of))
     assert quick == outcome(read_parts(path, lacking))
+
+
+def test_numbers_are_written_as_pandas_writes_them(tmp_path):
+    values = np.random.default_rng(0).normal(size=(200, 3)) * (1, 1e-4, 1e6)
+    values[5] = np.nan
+    rounded = values.round(5) + 0.0
+    table = pd.DataFrame(
+        {"a, b": range(200), "c": rounded[:, 0].astype(np.float32), "d": rounded[:, 1], "e": rounded[:, 2]}
+    )
+    for rows in (table, table[:0]):
+        write_number_table(tmp_path / "table.csv", rows)
+        assert (tmp_path / "table.csv").read_text() == csv_text(rows)
 
 
 def test_ordinary_files_take_the_quick_way(tmp_path):

@@ -18,6 +18,7 @@ from torchmes.errors import InputError, SettingsError
 from torchmes.evaluation.matching import hitting_pairs, one_to_one
 from torchmes.io.finder import plain_text
 from torchmes.io.intervals import REQUIRED_COLUMNS, intervals_of
+from torchmes.io.number_writing import write_number_table
 from torchmes.io.output import OutputFolder
 from torchmes.io.tables import read_table, write_table
 from torchmes.review.answers import LABELS_FILE, REVIEW_FOLDER
@@ -28,6 +29,7 @@ Tables = dict[str, pd.DataFrame]
 """By file stem."""
 MAX_CLIPS = 50_000
 _DECIMALS = 6
+_PER_FRAME = ("ovr", "flame")  # the tables of `translate`, which are long and hold only numbers
 
 
 def write_tables(out: Path, command: str, tables: Tables, options: Mapping[str, object], log: RunLog) -> None:
@@ -43,7 +45,8 @@ def write_tables(out: Path, command: str, tables: Tables, options: Mapping[str, 
     inputs = [value for value in options.values() if isinstance(value, Path)]
     with OutputFolder(out, f"blendshapes {command}", log=log, inputs=inputs) as folder:
         for stem, table in tables.items():
-            write_table(folder / f"{stem}.csv", table.round(_DECIMALS))
+            write = write_number_table if stem in _PER_FRAME else write_table
+            write(folder / f"{stem}.csv", table.round(_DECIMALS))
         folder.commit({"settings": options, "tables": list(tables)}, outdates=["*.csv"])
 
 

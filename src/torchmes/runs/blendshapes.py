@@ -21,6 +21,7 @@ from torchmes.io.files import file_name
 from torchmes.io.finder import TABLE_SUFFIXES, Kind, find_inputs, plain_text, visible_files
 from torchmes.io.frame_times import FrameTimes
 from torchmes.io.intervals import named_like
+from torchmes.io.number_writing import write_number_table
 from torchmes.io.output import OutputFolder
 from torchmes.io.recording import Recording
 from torchmes.io.tables import write_table
@@ -195,6 +196,6 @@ def _export(spotted: Spotted, folder: OutputFolder, exports: Collection[str]) ->
     log = spotted.log
     if "curves" in exports:
         curves = samples_table(log, np.arange(len(log))).assign(trm=spotted.activity)
-        write_table(folder / _export_name("curves", log.video), curves)
+        write_number_table(folder / _export_name("curves", log.video), curves)
     if "clips" in exports:
         write_table(folder / _export_name("clips", log.video), clips_table(log, spotted.events))
