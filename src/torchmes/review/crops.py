@@ -7,7 +7,7 @@ import numpy as np
 
 from torchmes.devices import usable_cores
 from torchmes.errors import InputError
-from torchmes.face.boxes import cut_out
+from torchmes.face.boxes import cropped
 from torchmes.io.frames import Frame
 from torchmes.io.recording import Recording
 from torchmes.review.replay import SourceTimes
@@ -47,8 +47,7 @@ class Crops:
             for frame in self._decoded(frames):
                 if frame.picture.grey() is not None:
                     box = boxes[frame.index - frames.start]
-                    crop = cut_out(frame.picture.rgb(), box[None], CROP_PX)[0]
-                    crops[frame.index] = crop.permute(1, 2, 0).round().byte().numpy()
+                    crops[frame.index] = cropped(frame.picture, box, CROP_PX)
         return crops
 
     def _decoded(self, frames: range) -> Iterator[Frame]:
