@@ -122,4 +122,4 @@ def test_help_imports_nothing_heavy():
 def test_bench_times_the_kernels_without_the_video_libraries_or_triton():
     hidden = "import sys; sys.modules.update(dict.fromkeys(['av', 'cv2', 'pixelmatch', 'triton']))"
     out = python(f"{hidden}; import torchmes.cli; torchmes.cli.app('bench --only kernels --only video'.split())")
-    assert out.count("agrees") == 2 and "pairs/s" in out and out.count("skipped") == 3
+    assert out.count("agrees") == 4 and "pairs/s" in out and out.count("skipped") == 4

@@ -90,8 +90,9 @@ def test_the_reference_schedule_refuses_to_pass_gradients():
     image = scenes(1, size=8).requires_grad_()
     with pytest.raises(ValueError, match=r"no usable gradients; use flow\.TUNED"):
         tvl1(image.detach(), image, schedule=REFERENCE)
+    expected = tvl1(image.detach().roll(1, -1), image.detach(), schedule=REFERENCE)
     with torch.no_grad():
-        assert tvl1(image, image, schedule=REFERENCE).abs().max() < 1e-3
+        assert torch.equal(tvl1(image.roll(1, -1), image, schedule=REFERENCE), expected)
 
 
 @pytest.mark.parametrize("shape", [(33, 47), (128, 128), (200, 301)])

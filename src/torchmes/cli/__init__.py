@@ -15,6 +15,7 @@ from torchmes.cli import (
     blendshapes,
     compare,
     demo,
+    doctor,
     extract,
     intensity,
     labels,
@@ -43,6 +44,7 @@ for command in (
     review.review,
     study.agree,
     study.summarize,
+    doctor.doctor,
     bench.bench,
     weights.weights,
 ):

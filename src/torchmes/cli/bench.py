@@ -1,3 +1,5 @@
+"""`torchmes bench`."""
+
 from enum import StrEnum
 from importlib import import_module
 from typing import Annotated
@@ -8,6 +10,8 @@ from torchmes.cli import options
 
 
 class Part(StrEnum):
+    """The modules of `torchmes.bench` that have `rows`."""
+
     kernels = "kernels"
     video = "video"
     intensity = "intensity"

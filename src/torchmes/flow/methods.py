@@ -31,9 +31,11 @@ class TVL1:
     schedule: Schedule = TUNED
 
     def prepare(self, frames: Tensor) -> list[Tensor]:
+        """The pyramids of `(B, 1, H, W)` `frames`."""
         return pyramid(frames, self.schedule)
 
     def between(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
+        """Flow `(B, 2, H, W)` in pixels from the pyramids `first` to `second`."""
         return solve(first, second, self.schedule)
 
 
@@ -41,9 +43,11 @@ class OpenCVTVL1:
     """OpenCV's own DualTVL1 as a `FlowMethod`, with its defaults. It runs on the CPU wherever the frames are."""
 
     def prepare(self, frames: Tensor) -> list[Tensor]:
+        """`(B, 1, H, W)` `frames` as floats in [0, 1]."""
         return [grey_levels(frames) / 255]
 
     def between(self, first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
+        """Flow `(B, 2, H, W)` in pixels from the prepared frames `first` to `second`."""
         from cv2 import optflow
 
         pairs = zip(first[0][:, 0].cpu().numpy(), second[0][:, 0].cpu().numpy(), strict=True)

@@ -114,9 +114,10 @@ def iterate(state: Tensor, linear: Tensor, level: Level) -> Tensor:
 
 
 def iterate_until(state: Tensor, linear: Tensor, level: Level, tolerance: float) -> tuple[Tensor, Tensor]:
-    """Like `iterate`, but a pair stops once its flow's summed squared change is within `tolerance`.
+    """Like `iterate` on `state`, `linear` and `level`, but each pair stops by itself.
 
-    Returns the state and, per pair, whether it is still moving.
+    It does once its flow's summed squared change is within `tolerance`. Returns the state and, per pair, whether
+    it is still moving.
     """
     moving = torch.ones(len(state), dtype=torch.bool, device=state.device)
     for _ in range(level.iterations):

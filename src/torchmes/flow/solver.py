@@ -78,7 +78,7 @@ def pyramid(images: Tensor, schedule: Schedule, *, kernels: bool = True) -> list
 
 
 def solve(first: Sequence[Tensor], second: Sequence[Tensor], schedule: Schedule, *, kernels: bool = True) -> Tensor:
-    """Flow `(B, 2, H, W)` between the pyramids `first` and `second`. The other arguments are those of `tvl1`."""
+    """Flow `(B, 2, H, W)` between the pyramids `first` and `second`. `schedule` and `kernels` are `tvl1`'s."""
     coarsest = first[-1]
     flow = coarsest.new_zeros(len(coarsest), 2, *coarsest.shape[2:])
     gain = 1 / schedule.scale_step

@@ -19,6 +19,6 @@ ZERO, ONE = np.float32(0), np.float32(1)  # a plain literal would turn an expres
 
 @part
 def copy(target: np.ndarray, source: np.ndarray, count: int) -> None:
-    """Copy the first `count` values of a flat array. Numba's slice assignment is several times slower."""
+    """Copy `count` values from the flat `source` to `target`. Numba's slice assignment is several times slower."""
     for i in range(count):
         target[i] = source[i]

@@ -19,7 +19,7 @@ _LINE = 16  # floats in a cache line
 
 @part
 def new_planes(height: int, width: int) -> tuple[np.ndarray, Planes]:
-    """Zeroed planes for images of this size: as one `(9, N)` block, and as its rows."""
+    """Zeroed planes for images of this `height` and `width`: as one `(9, N)` block, and as its rows."""
     lines = (height + 2) * width // _LINE + 1
     size = (lines | 1) * _LINE  # an odd number of lines keeps the planes from competing for the same cache sets
     memory = np.zeros(9 * size + _LINE, np.float32)
@@ -72,9 +72,10 @@ def _move_duals(planes: Planes, start: int, count: int, width: int, rates_x: np.
 def iterate(
     planes: Planes, height: int, width: int, iterations: int, data_weight: float, theta: float, tolerance: float
 ) -> bool:
-    """Iterate in place, and stop early once the flow's summed squared change is within `tolerance`.
+    """Iterate on `planes` in place, and stop early once the flow's summed squared change is within `tolerance`.
 
-    Returns whether the flow is still moving. The other arguments are the images' size and a `Level`'s fields.
+    Returns whether the flow is still moving. `height` and `width` are the images', and `iterations`, `data_weight` and
+    `theta` a `Level`'s.
     """
     band = min(max(1, _BAND_PX // width), height)
     reach = float32(data_weight * theta)

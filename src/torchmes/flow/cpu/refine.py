@@ -64,7 +64,7 @@ def _refine(
 
 
 def iterate_until(state: Tensor, linear: Tensor, level: Level, tolerance: float) -> tuple[Tensor, Tensor]:
-    """`plain.iterate_until`. It may overwrite `state`."""
+    """`plain.iterate_until`, with its `state`, `linear`, `level` and `tolerance`. It may overwrite `state`."""
     state = state.contiguous()
     moving = state.new_empty(len(state), dtype=torch.bool)
     work = level.iterations, float(level.data_weight), float(level.theta)

@@ -117,7 +117,7 @@ class Tiling(NamedTuple):
 
 
 def tiling(height: int, width: int) -> Tiling:
-    """The tiles for an image of this size."""
+    """The tiles for an image of this `height` and `width`."""
     longest = max(height, width)
     side = min((size for size in WARPS_BY_TILE if size >= longest), default=max(WARPS_BY_TILE))
     halo = 0 if longest <= side else ITERATIONS_PER_LAUNCH
@@ -126,7 +126,7 @@ def tiling(height: int, width: int) -> Tiling:
 
 
 def iterate(state: Tensor, linear: Tensor, level: Level) -> Tensor:
-    """`plain.iterate`, in one launch for images that fit a tile and in one per few iterations otherwise."""
+    """`plain.iterate`, with its `state`, `linear` and `level`. Images that fit a tile take one launch."""
     pairs, _, height, width = state.shape
     side, halo, down, across = tiling(height, width)
     state, linear = state.contiguous(), linear.contiguous()

@@ -37,7 +37,7 @@ def _layout() -> _Layout:
 
 
 def reduce_flow(flow: Tensor, first: Tensor, second: Tensor, points: Tensor, in_view: Tensor) -> dict[str, Tensor]:
-    """`reduce.reduce_flow` for float32 tensors on the CPU."""
+    """`reduce.reduce_flow` with its `flow`, `first`, `second`, `points` and `in_view`, all on the CPU."""
     shapes = Motion.row_shapes(lags=len(flow))  # a row has one entry per lag, as this batch has per pair
     fields = {name: flow.new_empty(shapes[name]) for name in _FIELDS}
     over_batch(_reduce, (flow, first, second, points, in_view, *fields.values()), _layout())

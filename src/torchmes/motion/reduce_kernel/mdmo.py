@@ -65,7 +65,10 @@ def patch_mdmo(
 def blocks_mdmo(
     flow: np.ndarray, centres: np.ndarray, reach_px: float, members: np.ndarray, vectors: np.ndarray, counts: np.ndarray
 ) -> None:
-    """`patch_mdmo` of each block of `(2, H, W)` `flow`, without what lies within `reach_px` of `(R, 3)` `centres`."""
+    """`patch_mdmo` of each block of `(2, H, W)` `flow`, without what lies within `reach_px` of `(R, 3)` `centres`.
+
+    `members`, `vectors` and `counts` are as there.
+    """
     top, left = BLOCKS_CORNER_PX
     down, across = BLOCK_SAMPLES
     # Bit r of a row or a column says that it is near region r.
