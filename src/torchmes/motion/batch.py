@@ -10,6 +10,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
+from torchmes.devices import usable_cores
 from torchmes.motion.record import Motion
 from torchmes.signal.intervals import touches
 from torchmes.signal.ragged import Ragged
@@ -130,7 +131,7 @@ def map_batches(
     On the CPU each core takes whole batches, which is twice as fast as sharing one.
     """
     motions, kind = list(motions), torch.device(device).type
-    workers = torch.get_num_threads() if kind == "cpu" else 1
+    workers = min(torch.get_num_threads(), usable_cores()) if kind == "cpu" else 1
     total = sum(map(len, motions))
     busy_workers = max(1, min(workers, total // _LEAST_ROWS_PER_CORE))
     rounds = max(1, math.ceil(total / (busy_workers * _BATCH_ROWS[kind])))

@@ -15,8 +15,8 @@ def lanes_of(spans: Sequence[tuple[float, float]], *, most: int | None = None) -
     """
     lanes = [0] * len(spans)
     busy_until: list[float] = []
-    for place in sorted(range(len(spans)), key=lambda place: (spans[place][0], -spans[place][1])):
-        start, end = spans[place]
+    in_order = sorted(enumerate(spans), key=lambda numbered: (numbered[1][0], -numbered[1][1]))
+    for place, (start, end) in in_order:
         free = [lane for lane, until in enumerate(busy_until) if until <= start]
         if free:
             lane = free[0]

@@ -119,6 +119,8 @@ class Ragged:
 
     def sum(self, values: Tensor) -> Tensor:
         """`(total, ...)` float `values` to their `(sequences, ...)` sums."""
+        if not len(self):
+            return values
         return torch.segment_reduce(values, "sum", lengths=self.lengths, unsafe=True)
 
     def products(self, values: Tensor, matrices: Tensor, add_to: Tensor | None = None) -> Tensor:
@@ -231,7 +233,7 @@ def group_reduce(values: Tensor, group: Tensor, count: int, how: str) -> Tensor:
         count: How many groups there are.
         how: `sum`, `mean`, `amin` or `amax`.
     """
-    if how in ("sum", "mean") and values.is_floating_point() and count:
+    if how in ("sum", "mean") and values.is_floating_point():
         # CUDA scatters in any order, and a sum of floats would then differ from run to run.
         sizes = group.bincount(minlength=count)
         sums = Ragged(sizes, len(values)).sum(values[group.argsort(stable=True)])

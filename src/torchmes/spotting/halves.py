@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from torchmes.face.regions import LOWER, UPPER
 from torchmes.signal.intervals import share_marked, touches
 from torchmes.signal.means import RunningMean
 from torchmes.spotting.default.departures import SHORTEST_IN_SPEECH_S
@@ -31,30 +32,41 @@ class Movements(NamedTuple):
 
 
 def movements(stages: Stages, start: Tensor, apex: Tensor, end: Tensor) -> Movements:
-    """How the face moved in `(N,)` intervals of the rows of `stages`' batch."""
+    """How the face moved in some intervals.
+
+    Args:
+        stages: Of the batch.
+        start: `(N,)`: each interval's first row in that batch.
+        apex: `(N,)`: the row of its top.
+        end: `(N,)`: its last row.
+    """
     zones = stages.default.halves
-    moved, clarities = zip(*(_moved(zone, start, apex, end) for zone in zones), strict=True)
+    # The top is the quarter of the way from the apex to either end.
+    top = (start + 3 * apex) // 4, (end + 3 * apex) // 4
     unseen = torch.stack([touches(start, end, ~zone.traces.usable) for zone in zones], dim=1)
-    clarity = torch.stack(clarities, dim=1).masked_fill(unseen, _UNSEEN_CLARITY)
+    clarity = torch.stack([_clarity(zone, start, top, end) for zone in zones], dim=1)
+    clarity = clarity.masked_fill(unseen, _UNSEEN_CLARITY)
     best = clarity.amax(1, keepdim=True)
     halves = (clarity == best) | (clarity >= (_TAKES_PART * best).clamp_min(_CLEAR))
-    (upper, upper_named), (lower, lower_named) = (
-        on_whole_face(zone.traces.zone, own * takes_part[:, None, None])
-        for zone, own, takes_part in zip(zones, moved, halves.T, strict=True)
-    )
-    return Movements(upper + lower, upper_named | lower_named, halves, ~(halves & unseen).any(1))
+
+    def described(half: int) -> tuple[Tensor, Tensor]:
+        traces = zones[half].traces
+        at_top = RunningMean(traces.displacement.flatten(1))(*top).unflatten(1, (-1, 2))
+        at_rest = (traces.displacement[start] + traces.displacement[end]) / 2
+        return on_whole_face(traces.zone, (at_top - at_rest) * halves[:, half, None, None])
+
+    upper, upper_named = described(UPPER)
+    lower, lower_named = described(LOWER)
+    return Movements(upper + lower, upper_named | lower_named, halves, seen=~(halves & unseen).any(1))
 
 
-def _moved(zone: ZoneSpotter, start: Tensor, apex: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:
-    """A zone's `(N, Q, 2)` movement, and its clarity: how far its clearest action goes, over the least that counts."""
+def _clarity(zone: ZoneSpotter, start: Tensor, top: tuple[Tensor, Tensor], end: Tensor) -> Tensor:
+    """`(N,)`: how far a zone's clearest action goes, over the least that counts. A syllable's is zero."""
     traces = zone.traces
-    top = (start + 3 * apex) // 4, (end + 3 * apex) // 4
-    out, back = (traces.mean(*top) - traces.actions[rest] for rest in (start, end))
+    at_top = traces.mean(*top)
+    out, back = at_top - traces.actions[start], at_top - traces.actions[end]
     heights = out.minimum(back).maximum(_ONE_WAY * out.maximum(back))
-    clarity = (heights / zone.scales[0].usual_limit[traces.videos.owner[apex]]).amax(1)
-    syllable = ((end - start) / traces.rate_hz[start] < SHORTEST_IN_SPEECH_S) & (
-        share_marked(start, end, zone.busy) > 0.5
-    )
-
-    at_top = RunningMean(traces.displacement.flatten(1))(*top).unflatten(1, (-1, 2))
-    return at_top - (traces.displacement[start] + traces.displacement[end]) / 2, clarity * ~syllable
+    limits = zone.scales[0].usual_limit[traces.videos.owner[start]]
+    is_brief = (end - start) / traces.rate_hz[start] < SHORTEST_IN_SPEECH_S
+    is_syllable = is_brief & (share_marked(start, end, zone.busy) > 0.5)
+    return (heights / limits).amax(1) * ~is_syllable

@@ -11,17 +11,8 @@ _TOGETHER = 1 / 3  # of their span, by which two onsets or offsets may differ: a
 
 
 def join(ours: Found, theirs: Found) -> Found:
-    """The events of two zones. Two that are each other's best match become one, with the times of the larger."""
-    a, b = pairs_between(ours.start, ours.end, theirs.start, theirs.end)
-    match = iou(ours.start[a], ours.end[a], theirs.start[b], theirs.end[b])
-    rank = match.argsort(stable=True).argsort()  # no ties, so that no event is joined twice
-    best_of_ours = rank == group_reduce(rank, a, len(ours.start), "amax")[a]
-    best_of_theirs = rank == group_reduce(rank, b, len(theirs.start), "amax")[b]
-    apart = (ours.start[a] - theirs.start[b]).abs().maximum((ours.end[a] - theirs.end[b]).abs())
-    span = ours.end[a].maximum(theirs.end[b]) - ours.start[a].minimum(theirs.start[b]) + 1
-    together = best_of_ours & best_of_theirs & (match >= SAME_IOU) & (apart <= _TOGETHER * span)
-    a, b = a[together], b[together]
-
+    """The events of two zones, `ours` and `theirs`. Two that go together become one, with the times of the larger."""
+    a, b = _partners(ours, theirs)
     one, other = ours.where(a), theirs.where(b)
     leads = one.size_pd >= other.size_pd
     both = Found(
@@ -37,5 +28,21 @@ def join(ours: Found, theirs: Found) -> Found:
     return Found.joined([both, _without(ours, a), _without(theirs, b)])
 
 
+def _partners(ours: Found, theirs: Found) -> tuple[Tensor, Tensor]:
+    """The indices of each two events that are each other's best match, and start and end together."""
+    a, b = pairs_between(ours.start, ours.end, theirs.start, theirs.end)
+    start, end = ours.start[a], ours.end[a]
+    other_start, other_end = theirs.start[b], theirs.end[b]
+    match = iou(start, end, other_start, other_end)
+    rank = match.argsort(stable=True).argsort()  # no ties, so that no event is joined twice
+    best_of_ours = rank == group_reduce(rank, a, len(ours.start), "amax")[a]
+    best_of_theirs = rank == group_reduce(rank, b, len(theirs.start), "amax")[b]
+    apart = (start - other_start).abs().maximum((end - other_end).abs())
+    span = end.maximum(other_end) - start.minimum(other_start) + 1
+    together = best_of_ours & best_of_theirs & (match >= SAME_IOU) & (apart <= _TOGETHER * span)
+    places = together.nonzero()[:, 0]
+    return a[places], b[places]
+
+
 def _without(found: Found, indices: Tensor) -> Found:
-    return found.where(torch.bincount(indices, minlength=len(found.start)) == 0)
+    return found.where(torch.ones_like(found.is_macro).index_fill_(0, indices, False))

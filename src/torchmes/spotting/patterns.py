@@ -12,12 +12,13 @@ Moves = Mapping[str, tuple[float, float]]
 
 
 def sides_of(moves: Moves) -> tuple[str, ...]:
-    """The sides on which it can happen: blank for both, and each one alone unless its main part is in the middle."""
-    return ("",) if next(iter(moves)) in POINT_NAMES else ("", "left", "right")
+    """The sides on which these `moves` can happen: blank for both, and each alone unless the main part is central."""
+    main_part = next(iter(moves))
+    return ("",) if main_part in POINT_NAMES else ("", "left", "right")
 
 
 def pattern_of(moves: Moves, side: str = "") -> Tensor:
-    """`(P, 2)`: how each of `POINT_NAMES` moves in the crop's axes, when one `side` of the face acts, or both."""
+    """`(P, 2)`: these `moves` for each of `POINT_NAMES` in the crop's axes, on one `side` of the face or on both."""
     pattern = torch.zeros(len(POINT_NAMES), 2)
     for part, (outward, up) in moves.items():
         sided = [f"{own}_{part}" for own in ("left", "right") if side in ("", own)]

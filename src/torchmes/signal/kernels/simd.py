@@ -12,7 +12,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
@@ -41,7 +40,10 @@ def array(tensor: Tensor) -> np.ndarray:
 
 def scratch(rows: int, columns: int = LANES) -> np.ndarray:
     """A table of zeros for a kernel to work in, with `columns` rounded up to whole vectors. It starts a cache line."""
-    return torch.zeros(rows, -(-columns // LANES) * LANES).numpy()
+    width = -(-columns // LANES) * LANES
+    memory = np.zeros(rows * width + LANES, np.float32)
+    skipped = -(memory.ctypes.data // _FLOAT_BYTES) % LANES
+    return memory[skipped : skipped + rows * width].reshape(rows, width)
 
 
 class _VectorType(types.Type):

@@ -94,7 +94,8 @@ def _zone(half: int, actions: Mapping[str, _Action]) -> Zone:
             commonness.append(action.commonness)
             large_pd.append(action.large_pd * (_ONE_SIDED_FACTOR if side else 1))
     stacked = torch.stack(patterns)
-    points = stacked.any(2).any(0).nonzero()[:, 0].tolist()
+    is_moved = stacked.any(2).any(0)
+    points = is_moved.nonzero()[:, 0].tolist()
     return Zone(half, points, tuple(names), stacked[:, points], torch.tensor(commonness), torch.tensor(large_pd))
 
 
@@ -104,3 +105,4 @@ BROW_ZONE, MOUTH_ZONE, LID_ZONE = ZONES = (
     _zone(UPPER, _LID_ACTIONS),
 )
 ACTION_NAMES = tuple(name for zone in ZONES for name in zone.names)
+"""The columns of the `actions` feature."""

@@ -1,10 +1,10 @@
 """Which candidates are expressions of their own, and which are part of another, or the rest between two."""
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from torchmes.signal.intervals import heaviest_disjoint, pairs_between
+from torchmes.signal.ragged import group_reduce
 from torchmes.spotting.default.candidates import Candidates
 from torchmes.spotting.default.posture import Posture
 from torchmes.spotting.default.timing import Cores
@@ -22,25 +22,40 @@ _OPPOSED = -0.3  # the cosine of a movement that undoes part of an expression
 
 
 def best_disjoint(candidates: Candidates, cores: Cores, allowed: Tensor) -> Candidates:
-    """Of those that are `allowed`, the ones that share no row and explain most movement, in order of time.
+    """The `(N,)` `allowed` `candidates` whose `cores` share no row and that explain most movement, in order of time.
 
     The rest between two expressions looks like the opposite action, but explains only half as much as they do.
     """
-    chosen = heaviest_disjoint(cores.first[allowed], cores.last[allowed], candidates.weight[allowed])
-    return candidates.where(allowed).where(chosen)
+    places = allowed.nonzero()[:, 0]
+    chosen = heaviest_disjoint(cores.first[places], cores.last[places], candidates.weight[places])
+    return candidates.where(places[chosen])
 
 
 def believable(traces: Traces, found: Found, least_score: float) -> Found:
-    """Lower the score of what moves no way a muscle does, or more quickly; keep what still has `least_score`."""
+    """Lower the score of events that move in a way that no muscle does, or more quickly than one can.
+
+    Args:
+        traces: Their zone's.
+        found: The events.
+        least_score: Those that then score less are dropped.
+    """
     patterns = F.normalize(traces.zone.patterns.flatten(1).to(found.vectors), dim=1)
-    likeness = (F.normalize(found.vectors[:, traces.zone.points].flatten(1), dim=1) @ patterns.T).amax(1)
-    lags = (found.end - found.start) / traces.lag
-    score = found.score * (likeness / _LIKE_AN_ACTION).clamp(_LEAST_BELIEF, 1) * lags.clamp(_LEAST_BELIEF, 1)
+    directions = F.normalize(found.vectors[:, traces.zone.points].flatten(1), dim=1)
+    likeness = (directions @ patterns.T).amax(1)
+    belief_in_shape = (likeness / _LIKE_AN_ACTION).clamp(_LEAST_BELIEF, 1)
+    belief_in_speed = ((found.end - found.start) / traces.lag).clamp(_LEAST_BELIEF, 1)
+    score = found.score * belief_in_shape * belief_in_speed
     return found._replace(score=score).where(score >= least_score)
 
 
 def leaves_rest(traces: Traces, posture: Posture, candidates: Candidates) -> Tensor:
-    """`(N,)` bool: whether its top is further from rest than its foot. If not, it is another action that relaxes."""
+    """`(N,)` bool: whether each top is further from rest than its foot. If not, it is another action that relaxes.
+
+    Args:
+        traces: The zone's.
+        posture: The same zone's.
+        candidates: Those to judge.
+    """
     heights = _heights(traces, candidates)
     more_doubt = posture.more_doubt(candidates.before, candidates.top_first, candidates.after)
     # What goes out and comes back needs less help from the mesh.
@@ -53,25 +68,38 @@ def leaves_rest(traces: Traces, posture: Posture, candidates: Candidates) -> Ten
 
 
 def overshadowed(traces: Traces, faint: Found, others: Found) -> Tensor:
-    """`(N,)` bool: those of `faint` that touch a far larger one of `others`, as its overshoot or its flow's error."""
-    one, other = pairs_between(faint.start - traces.lag + 1, faint.end + traces.lag - 1, others.start, others.end)
+    """`(N,)` bool: those of `faint` that touch a far larger one of `others`, in the zone of these `traces`.
+
+    They are its overshoot, or its flow's error.
+    """
+    reach = traces.lag - 1
+    one, other = pairs_between(faint.start - reach, faint.end + reach, others.start, others.end)
     same_stretch = traces.stretches.owner[faint.start[one]] == traces.stretches.owner[others.start[other]]
     beaten = same_stretch & (faint.size_pd[one] < _OVERSHADOWED * others.size_pd[other])
-    return torch.bincount(one[beaten], minlength=len(faint.start)) > 0
+    return group_reduce(beaten.long(), one, len(faint.start), "amax") > 0
 
 
 def on_a_held_expression(traces: Traces, candidates: Candidates, cores: Cores, hosts: Found) -> Tensor:
-    """`(N,)` bool: the brief candidates that lie on the top of one of `hosts`, and are more than its wavering."""
+    """`(N,)` bool: the brief candidates that lie on the top of a longer event, and are more than its wavering.
+
+    Args:
+        traces: The zone's.
+        candidates: Those to judge.
+        cores: Theirs.
+        hosts: The zone's events so far.
+    """
     brief = cores.brief.nonzero()[:, 0]
     which, host = pairs_between(cores.first[brief], cores.last[brief], hosts.start, hosts.end)
-    twitches, held = candidates.where(brief[which]), hosts.where(host)
-    inside = (twitches.before > held.start + traces.lag) & (twitches.after < held.end - traces.lag)
-    much_shorter = held.end - held.start >= _HOST_LENGTHS * (twitches.after - twitches.before)
-    patterns = traces.zone.patterns.to(held.vectors)[twitches.action]
-    adds_to_it = F.cosine_similarity(patterns.flatten(1), held.vectors[:, traces.zone.points].flatten(1)) > _OPPOSED
-    stands_out = _heights(traces, twitches) >= _TWITCH_OF_HOST * held.size_pd
+    twitches = candidates.where(brief[which])
+    start, end = hosts.start[host], hosts.end[host]
+    inside = (twitches.before > start + traces.lag) & (twitches.after < end - traces.lag)
+    much_shorter = end - start >= _HOST_LENGTHS * (twitches.after - twitches.before)
+    patterns = F.normalize(traces.zone.patterns.flatten(1).to(hosts.vectors), dim=1)[twitches.action]
+    host_directions = F.normalize(hosts.vectors[:, traces.zone.points].flatten(1), dim=1)
+    adds_to_it = (patterns * host_directions[host]).sum(1) > _OPPOSED
+    stands_out = _heights(traces, twitches) >= _TWITCH_OF_HOST * hosts.size_pd[host]
     counts = inside & much_shorter & adds_to_it & stands_out & ~_is_only_a_peak(traces, twitches)
-    return torch.bincount(brief[which[counts]], minlength=len(cores.brief)) > 0
+    return group_reduce(counts.long(), brief[which], len(cores.brief), "amax") > 0
 
 
 def _is_only_a_peak(traces: Traces, twitches: Candidates) -> Tensor:
@@ -79,14 +107,15 @@ def _is_only_a_peak(traces: Traces, twitches: Candidates) -> Tensor:
     top, action = twitches.top_first, twitches.action
 
     def height(widths: int) -> Tensor:
-        sides = [top + widths * (side - top) for side in (twitches.before, twitches.after)]
-        first, last = (side.clamp(traces.stretches.first[top], traces.stretches.last[top]) for side in sides)
+        first = traces.stretches.moved(top, widths * (twitches.before - top))
+        last = traces.stretches.moved(top, widths * (twitches.after - top))
         return traces.actions[top, action] - (traces.actions[first, action] + traces.actions[last, action]) / 2
 
     return height(2) > _PEAK_GROWTH * height(1)
 
 
 def _heights(traces: Traces, candidates: Candidates) -> Tensor:
+    """How far each one's top lies above the lower of its two feet."""
     action = candidates.action
     foot = traces.actions[candidates.before, action].minimum(traces.actions[candidates.after, action])
     return traces.mean(candidates.top_first, candidates.top_last, action) - foot

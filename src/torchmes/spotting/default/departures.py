@@ -7,12 +7,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from torchmes.signal.intervals import share_marked
-from torchmes.signal.ragged import Ragged, group_reduce
+from torchmes.signal.ragged import Ragged, group_reduce, rows_at
 from torchmes.spotting.default.candidates import Candidates
 from torchmes.spotting.default.posture import Posture
 from torchmes.spotting.default.settings import DefaultRules
 from torchmes.spotting.default.traces import Traces
-from torchmes.spotting.found import END_NOT_SEEN, NO_RETURN, START_NOT_SEEN, WHOLE
+from torchmes.spotting.found import END_NOT_SEEN, NO_RETURN, START_NOT_SEEN, WHOLE, picked
 
 _STILL_ON = 0.5  # of a large action: below this, the face is back at rest
 _OF_PEAK = 0.4  # an expression lasts while it keeps this share of its peak
@@ -32,6 +32,7 @@ class _Runs(NamedTuple):
     layout: Ragged
 
     def peaks(self) -> Tensor:
+        """Each run's highest level."""
         return group_reduce(self.level, self.layout.owner, len(self.layout), "amax")
 
 
@@ -46,18 +47,16 @@ def find_departures(traces: Traces, posture: Posture, busy: Tensor, rules: Defau
     """
     levels, stretches = posture.lasting_levels, traces.stretches
     large_pd = traces.zone.large_pd.to(levels)
-    action, row = (levels > _STILL_ON * large_pd / rules.sensitivity).T.nonzero().unbind(1)
-    away = _runs(traces, action, row, levels[row, action])
-    strong = away.level >= _OF_PEAK * away.peaks()[away.layout.owner]
-    runs = _runs(traces, action[strong], row[strong], away.level[strong])
-
-    action, first, last = runs.action[runs.layout.starts], runs.row[runs.layout.starts], runs.row[runs.layout.ends]
-    doubt = group_reduce(posture.doubt[runs.row], runs.layout.owner, len(runs.layout), "mean")
+    runs = _far_from_rest(traces, levels, _STILL_ON * large_pd / rules.sensitivity)
+    action = runs.action[runs.layout.starts]
+    first, last = runs.row[runs.layout.starts], runs.row[runs.layout.ends]
+    doubt = runs.layout.sum(rows_at(posture.doubt, runs.row)) / runs.layout.lengths
     score = runs.peaks() / torch.hypot(large_pd[action], doubt)
     before, top_first = _ramp(traces, levels, action, first, last, outward=-1)
     after, top_last = _ramp(traces, levels, action, last, first, outward=1)
 
-    start_seen, end_seen = first > stretches.first[first], last < stretches.last[last]
+    start_seen = first > stretches.first[first]
+    end_seen = last < stretches.last[last]
     came = (traces.actions[top_first, action] - traces.actions[before, action]) * start_seen
     went = (traces.actions[top_last, action] - traces.actions[after, action]) * end_seen
     confirmed = came.maximum(went) >= _CONFIRMED * large_pd[action] / rules.sensitivity
@@ -79,13 +78,23 @@ def find_departures(traces: Traces, posture: Posture, busy: Tensor, rules: Defau
         weight=score * (last - first + 1) ** _LENGTH_POWER,
         extent=extent.masked_fill(too_long, NO_RETURN),
     )
-    return candidates.where((score >= 1 / rules.sensitivity) & confirmed & ~syllable & (start_seen | ~too_long))
+    can_be_timed = start_seen | ~too_long
+    return candidates.where((score >= 1 / rules.sensitivity) & confirmed & ~syllable & can_be_timed)
+
+
+def _far_from_rest(traces: Traces, levels: Tensor, least: Tensor) -> _Runs:
+    """Where `(T, A)` `levels` are above each action's `least`, and keep a share of their peak."""
+    action, row = (levels > least).T.nonzero().unbind(1)
+    away = _runs(traces, action, row, levels[row, action])
+    strong = away.level >= _OF_PEAK * away.layout.spread(away.peaks())
+    return _runs(traces, *picked((away.action, away.row, away.level), strong))
 
 
 def _runs(traces: Traces, action: Tensor, row: Tensor, level: Tensor) -> _Runs:
-    after_rest = (row.diff() - 1) / traces.rate_hz[row[1:]] > _LONGEST_DIP_S
+    after_rest = (row.diff() - 1) / rows_at(traces.rate_hz, row[1:]) > _LONGEST_DIP_S
     rests_so_far = F.pad(after_rest.cumsum(0), (1, 0))[: len(row)]
-    return _Runs(action, row, level, Ragged.of_runs(action, rests_so_far, traces.stretches.owner[row]))
+    stretch = rows_at(traces.stretches.owner, row)
+    return _Runs(action, row, level, Ragged.of_runs(action, rests_so_far, stretch))
 
 
 def _ramp(
@@ -94,7 +103,7 @@ def _ramp(
     """The row at rest outside one `edge` of each run, and the row inside it by which the top is reached."""
     steps = outward * torch.arange(_RAMP_LAGS * traces.lag + 1, device=edge.device)
     edge, far_edge = edge[:, None], far_edge[:, None]
-    outside = (edge + steps).clamp(traces.stretches.first[edge], traces.stretches.last[edge])
+    outside = traces.stretches.moved(edge, steps)
     inside = (edge - steps).clamp(edge.minimum(far_edge), edge.maximum(far_edge))
     lowest = levels[outside, action[:, None]].clamp_min(0).argmin(1, keepdim=True)
     highest = levels[inside, action[:, None]].argmax(1, keepdim=True)

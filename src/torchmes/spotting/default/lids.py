@@ -20,21 +20,22 @@ _CONFIRMED = 0.7  # of a large action: this much must come and go, as the lids' 
 
 
 def lid_events(traces: Traces, posture: Posture, rules: DefaultRules) -> Found:
-    """Eyes that widen or narrow, from the lid zone's `traces` and `posture`."""
+    """Eyes that widen or narrow, from the lid zone's `traces` and `posture`, under these `rules`."""
     posture = replace(posture, lasting_levels=_beyond_gaze(posture.levels))
     candidates = find_departures(traces, posture, torch.zeros_like(traces.usable), rules)
+    # A little further out, so that all of a glance lies between.
+    before = traces.stretches.moved(candidates.before, -(traces.lag // 2))
+    after = traces.stretches.moved(candidates.after, traces.lag // 2)
 
     top = posture.mean_levels(candidates.top_first, candidates.top_last)
-    # A little further out, so that all of a glance lies between.
-    before, after = (traces.stretches.shifted(by * (traces.lag // 2)) for by in (-1, 1))
-    flanks = before[candidates.before], after[candidates.after]
-    came, went = (_beyond_gaze(top - posture.levels[flank]) for flank in flanks)
+    came = _beyond_gaze(top - posture.levels[before])
+    went = _beyond_gaze(top - posture.levels[after])
     both_ways = came.minimum(went).gather(1, candidates.action[:, None])[:, 0]
     least = _CONFIRMED * LID_ZONE.large_pd.to(top)[candidates.action] / rules.sensitivity
-    least += posture.more_doubt(flanks[0], candidates.top_first, flanks[1])
+    least += posture.more_doubt(before, candidates.top_first, after)
     # Lids overshoot when they open, so an event starts and ends with the eyes as open as at rest.
-    open_eyes = torch.stack([posture.levels[flank].amin(1) > -_LOWERED_PD for flank in flanks]).all(0)
-    confirmed = (both_ways >= least) & open_eyes & (candidates.extent == WHOLE)
+    lowest = posture.levels[before].minimum(posture.levels[after]).amin(1)
+    confirmed = (both_ways >= least) & (lowest > -_LOWERED_PD) & (candidates.extent == WHOLE)
     found = timed_departures(traces, posture, candidates.where(confirmed), rules)
     # Anything briefer is flow that has lost its way in a blink.
     return found.where(found.end - found.start >= traces.lag)
@@ -42,8 +43,8 @@ def lid_events(traces: Traces, posture: Posture, rules: DefaultRules) -> Found:
 
 def _beyond_gaze(levels: Tensor) -> Tensor:
     """`(N, A)` levels of the lid zone, less what a glance or a blink would explain. Both move the two lids at once."""
-    upper, lower = levels.chunk(2, dim=1)
-    either_closes = (-upper).amax(1, keepdim=True).clamp_min(0)
+    upper, lower = levels.T.contiguous().chunk(2)  # time goes last, so that each small reduction is one long vector
+    either_closes = (-upper).amax(0).clamp_min(0)
     widened = upper - lower.clamp_min(0) / _LOWER_FOLLOWS - either_closes
-    narrowed = lower - torch.maximum(upper, -_LOWER_IN_BLINK * upper).amax(1, keepdim=True)
-    return torch.cat((widened, narrowed), dim=1)
+    carried_along = torch.maximum(upper, -_LOWER_IN_BLINK * upper).amax(0)
+    return torch.cat((widened, lower - carried_along)).T

@@ -17,7 +17,7 @@ from torchmes.spotting.default.settings import DefaultRules
 from torchmes.spotting.default.traces import Traces
 from torchmes.spotting.found import END_NOT_SEEN, NO_RETURN, START_NOT_SEEN, WHOLE, Found
 
-_ROWS_PER_BLUR = 15  # of a ramp, at a score of 1
+_ROWS_PER_BLUR = 15  # so many rows of a ramp get one row of smoothing each way, at a score of 1
 _TAKES_PART = 0.4  # of the largest point's movement, or the largest action's
 _OWN_SHARE = 0.3  # the least weight of an event's own action in its timing
 
@@ -31,33 +31,49 @@ class Cores(NamedTuple):
 
 
 def cores_of(traces: Traces, candidates: Candidates, rules: DefaultRules) -> Cores:
-    """Enough of each candidate's timing to choose among them."""
+    """Enough of the timing of `candidates` to choose among them, from their zone's `traces` and the `rules`."""
     rise, fall = _ramps(traces, candidates, candidates.action)
     first, last = rise.low.round().long(), fall.low.round().long()
-    brief = (fall.foot - rise.foot) / traces.rate_hz[first] <= rules.longest_micro_s
-    return Cores(first, last.maximum(first), brief & (candidates.extent == WHOLE))
+    duration_s = (fall.foot - rise.foot) / traces.rate_hz[first]
+    brief = (duration_s <= rules.longest_micro_s) & (candidates.extent == WHOLE)
+    return Cores(first, last.maximum(first), brief)
 
 
 def timed_moves(traces: Traces, events: Candidates, rules: DefaultRules) -> Found:
-    """Events that were found in flow. They must be in order of time; where their faint ends overlap, they share."""
+    """Time and describe events that were found in flow. Where their faint ends overlap, they share those rows.
+
+    Args:
+        traces: Their zone's.
+        events: In order of time.
+        rules: They tell micro from macro.
+    """
     rise, fall = _ramps(traces, events, _blend(traces, events))
     start, end = rise.foot.round().long(), fall.foot.round().long()
     border = (end[:-1] + start[1:]) // 2
-    start[1:], end[:-1] = start[1:].maximum(border + 1), end[:-1].minimum(border)
+    start[1:] = start[1:].maximum(border + 1)
+    end[:-1] = end[:-1].minimum(border)
     end = end.maximum(start)
 
     rise_is_higher = traces.actions[rise.peak, events.action] >= traces.actions[fall.peak, events.action]
     peak = torch.where(rise_is_higher, rise.peak, fall.peak)
+    # Where one end is not at rest, the other stands in for it.
     rest_before = torch.where(events.extent == START_NOT_SEEN, end, start)
     rest_after = torch.where((events.extent == END_NOT_SEEN) | (events.extent == NO_RETURN), start, end)
-    moved = traces.displacement[peak] - (traces.displacement[rest_before] + traces.displacement[rest_after]) / 2
+    at_rest = (traces.displacement[rest_before] + traces.displacement[rest_after]) / 2
+    moved = traces.displacement[peak] - at_rest
     return _found(traces, events, start, _apex(rise, fall, start, end), end, moved, rules)
 
 
 def timed_departures(traces: Traces, posture: Posture, events: Candidates, rules: DefaultRules) -> Found:
-    """Events that were found by their distance from rest. What moved is their mean posture at the top.
+    """Time and describe events that were found by their distance from rest. What moved is their posture at the top.
 
     One expression shows in several actions, so of those that overlap the one with most weight stands for it.
+
+    Args:
+        traces: Their zone's.
+        posture: The same zone's.
+        events: In any order.
+        rules: They tell micro from macro.
     """
     rise, fall = _ramps(traces, events, events.action)
     start = rise.foot.round().long()
@@ -68,7 +84,7 @@ def timed_departures(traces: Traces, posture: Posture, events: Candidates, rules
 
 
 def on_whole_face(zone: Zone, moved: Tensor) -> tuple[Tensor, Tensor]:
-    """`Found.vectors` and `Found.named` for `(N, Q, 2)` movements of a zone's points."""
+    """`Found.vectors` and `Found.named` for how the points of a `zone` `moved`, `(N, Q, 2)`."""
     vectors = moved.new_zeros(len(moved), len(POINT_NAMES), 2)
     vectors[:, zone.points] = moved
     sizes = magnitude(vectors)
@@ -102,8 +118,11 @@ def _ramps(traces: Traces, events: Candidates, action: Tensor) -> tuple[Ramp, Ra
 def _blend(traces: Traces, events: Candidates) -> Tensor:
     """`(N, A)`: all actions that take part. Their timing does not hang on which of them happened to score best."""
     top = traces.mean(events.top_first, events.top_last)
-    out, back = (top - traces.around(rest, 1) for rest in (events.before, events.after))
+    out = top - traces.around(events.before, 1)
+    back = top - traces.around(events.after, 1)
     sizes = torch.where((events.extent == WHOLE)[:, None], out.minimum(back), out + back)
-    blend = (sizes / sizes.amax(1, keepdim=True).clamp_min(1e-9) - _TAKES_PART).clamp_min(0)
+    shares = sizes / sizes.amax(1, keepdim=True).clamp_min(1e-9)
+    blend = (shares - _TAKES_PART).clamp_min(0)
     # A faint event is timed by its own action, as the others are mostly noise.
-    return blend * (events.score[:, None] - 1).clamp(0, 1) + _OWN_SHARE * F.one_hot(events.action, sizes.shape[1])
+    clarity = (events.score[:, None] - 1).clamp(0, 1)
+    return blend * clarity + _OWN_SHARE * F.one_hot(events.action, sizes.shape[1])

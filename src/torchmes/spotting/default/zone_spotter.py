@@ -46,7 +46,7 @@ class ZoneSpotter:
         return all_scales(self.traces)
 
     def __call__(self, rules: DefaultRules) -> Found:
-        """Large departures from rest, then fainter movements between them, then twitches on top of either."""
+        """The zone's events under these `rules`: large departures, faint movements between, and twitches on top."""
         traces, least_score = self.traces, 1 / rules.sensitivity
         candidates = find_candidates(self.scales, rules)
         cores = cores_of(traces, candidates, rules)

@@ -67,15 +67,18 @@ def _read_ramps(
                     mean = total / (2 * room + 1)
                 values[sample] += weight * mean
 
-        peak_at, base = 0, 0.0
+        peak_at, peak = 0, values[0]
         for sample in range(samples):
-            peak_at = sample if values[sample] > values[peak_at] else peak_at
-            base += values[sample] / base_samples if sample < base_samples else 0
-        base = min(base, values[0] + highest_base * (values[peak_at] - values[0]))
-        height = max(values[peak_at] - base, 1e-9)
+            peak_at = sample if values[sample] > peak else peak_at
+            peak = max(peak, values[sample])
+        base = 0.0
+        for sample in range(base_samples):
+            base += values[sample]
+        base = min(base / base_samples, values[0] + highest_base * (peak - values[0]))
+        per_height = 1 / max(peak - base, 1e-9)
         last_low = 0
         for sample in range(samples):
-            values[sample] = (values[sample] - base) / height
+            values[sample] = (values[sample] - base) * per_height
             last_low = sample if values[sample] < low_level and sample < peak_at else last_low
         first_high = last_low + 1
         while first_high < samples and values[first_high] < high_level:
