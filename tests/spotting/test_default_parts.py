@@ -76,10 +76,10 @@ def test_the_mesh_stands_in_where_flow_fails_and_a_point_out_of_view_has_no_flow
 def test_a_scale_measures_the_noise_and_its_limit_rises_where_the_face_is_restless():
     restless = 0.002 * torch.randn(ROWS, generator=torch.Generator().manual_seed(1)) * course(ROWS, 380, 520, 5)
     scales = [
-        stages_of(motion_of(along(BROW_RAISE, restless), noise_pd=noise_pd)).default.brows.scales[0]
+        stages_of(motion_of(along(BROW_RAISE, restless), noise_pd=noise_pd)).default.brows.scales
         for noise_pd in (2e-4, 4e-4)
     ]
-    assert (scales[1].noise / scales[0].noise).median() == pytest.approx(2, rel=0.1)
+    assert (scales[1].noise[0] / scales[0].noise[0]).median() == pytest.approx(2, rel=0.1)
     calm, busy = scales[0].limit(torch.tensor([150, 450]), torch.tensor([RAISE, RAISE]))
     assert calm == pytest.approx(0.001, rel=0.3) and busy > 3 * calm
 

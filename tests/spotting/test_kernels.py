@@ -152,12 +152,12 @@ def test_the_default_spotters_stages(agree, motions, zone):
         one = spotter()
         rows = torch.arange(len(one.busy))
         doubt = one.traces.mean_squared_doubt(rows, rows).clamp_min(0).sqrt()
-        limits = [(scale.rows, scale.values, scale.bulges(), scale.usual_limit) for scale in one.scales]
+        limits = one.scales.rows, one.scales.values, one.scales.bulges(rows), one.scales.usual_limit
         return one.traces.actions, one.traces.turn, doubt, one.posture.offsets, one.posture.levels, one.busy, limits
 
     def peaks():
-        scale = spotter().scales[2]
-        least = scale.usual_limit / 10  # so low that there are more peaks than places
+        scale = spotter().scales
+        least = scale.usual_limit.index_fill(0, torch.tensor([3, 4]), torch.inf)
         return scale.pulses(least), scale.moves(least, 1), scale.moves(least, -1)
 
     def ramps():
@@ -169,6 +169,8 @@ def test_the_default_spotters_stages(agree, motions, zone):
     agree(curves, 2e-5)
     agree(peaks, 2e-5)
     agree(ramps, 0.05, 0)
+    scales = spotter().scales
+    assert len(scales.pulses(scales.usual_limit - 1).place) > scales.layout.total  # more than the kernel expects
 
 
 @pytest.mark.parametrize("spotter", [ByDefaultRules(), ByPaperRules(PaperRules(peak_deviations=1.5))])

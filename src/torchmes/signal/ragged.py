@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from torchmes.signal.dispatch import use_kernel
@@ -143,7 +144,8 @@ class Ragged:
 
     def sample(self, counted: Tensor, size: int) -> tuple[Tensor, Tensor]:
         """`(sequences, size)` evenly spaced positions among each sequence's `counted` ones, and how many those are."""
-        positions = counted.nonzero_static(size=self.total + 1, fill_value=self.total)[:, 0]
+        # One more position follows the last, for a sequence with none.
+        positions = F.pad(counted, (0, 1), value=True).nonzero()[:, 0]
         before = torch.searchsorted(positions, self.starts)
         count = torch.searchsorted(positions, self.ends, right=True) - before
         half_steps = torch.arange(1, 2 * size, 2, dtype=torch.float64, device=counted.device)

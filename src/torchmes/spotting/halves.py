@@ -66,7 +66,7 @@ def _clarity(zone: ZoneSpotter, start: Tensor, top: tuple[Tensor, Tensor], end: 
     at_top = traces.mean(*top)
     out, back = at_top - traces.actions[start], at_top - traces.actions[end]
     heights = out.minimum(back).maximum(_ONE_WAY * out.maximum(back))
-    limits = zone.scales[0].usual_limit[traces.videos.owner[start]]
+    limits = zone.scales.usual_limit[traces.videos.owner[start]]  # the finest scale's
     is_brief = (end - start) / traces.rate_hz[start] < SHORTEST_IN_SPEECH_S
     is_syllable = is_brief & (share_marked(start, end, zone.busy) > 0.5)
     return (heights / limits).amax(1) * ~is_syllable

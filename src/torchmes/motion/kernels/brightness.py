@@ -18,7 +18,7 @@ def summed_levels(batch: Batch, parts: Sequence[tuple[slice, slice]]) -> Tensor:
     for mask, part in zip(masks, parts, strict=True):
         mask[part] = 255
     for motion, *own_sums in batch.by_video(*sums):
-        pixels = array(motion.thumbnail.cpu().flatten(1))
+        pixels = array(motion.thumbnail.flatten(1))
         for mask, own in zip(masks, own_sums, strict=True):
             _masked_sums(pixels, mask.ravel(), own.numpy())
     return sums

@@ -20,7 +20,7 @@ def sizes(classified: Classified, override_pd: float) -> Tensor:
     constants = classified.lag, borders, np.float32(override_pd), BROWS.stop, NOSE_TIP
     per_row = batch.by_video(classified.regions, classified.blocks, classified.states)
     for (motion, *own), means, start in zip(per_row, classified.means, batch.layout.starts.tolist(), strict=True):
-        _squares(*map(array, (motion.centres.cpu(), *own, means)), *constants, squares.numpy(), start)
+        _squares(*map(array, (motion.centres, *own, means)), *constants, squares.numpy(), start)
     return squares.sqrt_()
 
 

@@ -28,7 +28,7 @@ def shapes_of(batch: Batch, measures: Tensor, usual_points: Tensor) -> tuple[Ten
     weights[:, : len(measures)] = measures[:, used].T
     constants = array(used), weights, array(usual_points), scratch(3)
     for motion, *own in batch.by_video(*results):
-        _shapes(array(motion.landmarks.cpu()), *constants, *map(array, own))
+        _shapes(array(motion.landmarks), *constants, *map(array, own))
     return results
 
 

@@ -42,7 +42,7 @@ def _network(size: int, rank: int) -> np.ndarray:
         if matters.intersection(pair):
             matters.update(pair)
             kept.append(pair)
-    return np.array(kept[::-1], np.int64).reshape(-1, 2)
+    return np.array(kept[::-1], np.uint16).reshape(-1, 2)
 
 
 @inlined

@@ -34,8 +34,9 @@ _AHEAD_BYTES = 1024, 1088  # two cache lines, about ten rows on
 
 
 def array(tensor: Tensor) -> np.ndarray:
-    """A CPU `tensor` as kernels take it. It shares the memory of one that is contiguous."""
-    return tensor.contiguous().numpy()
+    """A `tensor` as kernels take it. It shares the memory of one that is contiguous and on the CPU."""
+    values = tensor.numpy(force=True)
+    return values if values.flags.c_contiguous else tensor.contiguous().numpy(force=True)
 
 
 def scratch(rows: int, columns: int = LANES) -> np.ndarray:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from torchmes.motion.vectors import magnitude
-from torchmes.signal.ragged import Ragged, rows_at
+from torchmes.signal.ragged import rows_at
 from torchmes.spotting.default.pulses import MOVE_STEPS, PULSE_STEPS, Smoothed
 from torchmes.spotting.default.traces import Traces
 
@@ -29,37 +29,36 @@ _NOISE_GROWTH = 1.5  # a little over a random walk's, which grows with the root 
 _TURN_DOUBT_PD = 0.12  # per radian: the mesh's depth is off by about this much
 
 
-class Scale(Smoothed):
-    """Smoothed traces with their limits, in pupil distances.
+class Scales(Smoothed):
+    """A zone's `traces` at each of `STEPS`, with their limits in pupil distances."""
 
-    Args:
-        traces: One zone's.
-        step: One of `STEPS`.
-        finest: The first scale, for all the others.
-    """
-
-    def __init__(self, traces: Traces, step: float, finest: "Scale | None" = None) -> None:
-        super().__init__(traces, step)
-        self._finest = finest
-        coarseness = ((step - STEPS[0]) / (STEPS[-1] - STEPS[0])) ** 0.5
+    def __init__(self, traces: Traces) -> None:
+        super().__init__(traces, STEPS)
+        steps = torch.tensor(STEPS, device=traces.batch.device)
+        coarseness = ((steps - STEPS[0]) / (STEPS[-1] - STEPS[0])).sqrt()
         finest_floor, coarsest_floor = _FLOORS_PD
-        self._floor = (finest_floor + (coarsest_floor - finest_floor) * coarseness) * traces.graininess
-        self._ceiling = _LARGEST_NOISE_LIMIT_PD * traces.graininess
-        noise, self._noise_bound = self._quiet_noise()
-        self.noise: Tensor = noise.minimum(self._noise_bound)
-        """`(videos, A)`: the standard deviation of a pulse's height where the video is quiet."""
+        floors = finest_floor + (coarsest_floor - finest_floor) * coarseness
+        self._floor = torch.outer(floors, traces.graininess).flatten()
+        self._ceiling = _LARGEST_NOISE_LIMIT_PD * traces.graininess.repeat(len(STEPS))
+
+        measured, count = self._quiet_noise()
+        self._finest_bound = self._bound_by_head_error(count[0])
+        finest = measured[0].minimum(self._finest_bound[:, None])
+        bounds = _NOISE_GROWTH * steps[1:, None, None].sqrt() * finest * traces.graininess[:, None]
+        self.noise = torch.cat((finest, measured[1:].minimum(bounds).flatten(0, 1)))
+        """`(G, A)`: the standard deviation of a pulse's height where the video is quiet."""
         self.usual_limit = (_QUIET_FACTOR * self.noise).minimum(self._ceiling[:, None]).hypot(self._floor[:, None])
-        """`(videos, A)`: the least height that counts there."""
+        """`(G, A)`: the least height that counts there."""
 
     def limit(self, places: Tensor, action: Tensor) -> Tensor:
         """`(N,)`: the least height of a pulse that counts at these `places`, each for its own `action`.
 
         It rises where the face is restless, or in doubt.
         """
-        video = self.video(places)
-        nearby = (self._finest or self)._nearby_noise(self.rows[places], action, video)
-        restless = (_NEARBY_FACTOR * nearby).minimum(self._ceiling[video]).hypot(self._floor[video])
-        return self.usual_limit[video, action].maximum(restless).hypot(self._doubt(places, action))
+        group = self.group(places)
+        nearby = self._nearby_noise(self.row(places), action)
+        restless = (_NEARBY_FACTOR * nearby).minimum(rows_at(self._ceiling, group)).hypot(rows_at(self._floor, group))
+        return self.usual_limit[group, action].maximum(restless).hypot(self._doubt(places, action))
 
     def turn_doubt(self, places: Tensor) -> Tensor:
         """`(N,)`: how large a move the head's turning around these `places` could pass for."""
@@ -69,34 +68,33 @@ class Scale(Smoothed):
         return rows_at(self.traces.turn, self.row(places, by))
 
     def _quiet_noise(self) -> tuple[Tensor, Tensor]:
-        """`(videos, A)`: the noise as measured, and a bound on it, as a short clip shows little but its expression."""
-        traces, seen = self.traces, self.traces.paths.rows
-        places_so_far = torch.searchsorted(self.rows, traces.videos.ends, right=True)
-        videos = Ragged(places_so_far.diff(prepend=places_so_far.new_zeros(1)), self.layout.total)
-        sample, count = videos.sample(rows_at(seen.live, self.rows), _QUIET_SAMPLES)
-        quiet = traces.videos.kth_smallest(self.bulges(sample), round(_QUIET_SHARE * _QUIET_SAMPLES))
+        """The `(S, videos, A)` noise as measured, and from how many `(S, videos)` places."""
+        videos = self.traces.videos
+        sample, count = self.groups.sample(rows_at(self.traces.paths.rows.live, self.rows), _QUIET_SAMPLES)
+        quiet = videos.kth_smallest(self.bulges(sample), round(_QUIET_SHARE * _QUIET_SAMPLES))
         noise = quiet / NormalDist().inv_cdf((1 + _QUIET_SHARE) / 2) * (count > 0)[:, None]
-        if self._finest:
-            bound = _NOISE_GROWTH * self.step**0.5 * self._finest.noise
-        else:
-            length = count / (_SHORT_LAGS * traces.lag)
-            bound = (_NOISE_PER_HEAD_ERROR * seen.usual_head_error * (1 + length.square()))[:, None]
-        return noise, bound * traces.graininess[:, None]
+        return noise.unflatten(0, (-1, len(videos))), count.view(-1, len(videos))
 
-    def _nearby_noise(self, rows: Tensor, action: Tensor, video: Tensor) -> Tensor:
-        """`(N,)`: the usual height of this scale's pulses around some rows."""
+    def _bound_by_head_error(self, live_places: Tensor) -> Tensor:
+        """`(videos,)`: a bound on the finest scale's noise, as a short clip shows little but its expression."""
+        traces = self.traces
+        length = live_places / (_SHORT_LAGS * traces.lag)
+        return _NOISE_PER_HEAD_ERROR * traces.paths.rows.usual_head_error * (1 + length.square()) * traces.graininess
+
+    def _nearby_noise(self, rows: Tensor, action: Tensor) -> Tensor:
+        """`(N,)`: the usual height of the finest scale's pulses around some rows."""
         usual, window_at = self._usual_bulges
-        places = torch.searchsorted(self.rows, rows)
-        bound = self._noise_bound.expand_as(self.noise)[video, action]
-        return usual[window_at(places), action].minimum(bound)
+        bound = rows_at(self._finest_bound, rows_at(self.traces.videos.owner, rows))
+        return usual[window_at(self.finest_places(rows)), action].minimum(bound)
 
     @cached_property
     def _usual_bulges(self) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        return self.layout.window_quantiles(self.bulges(), _NEARBY_STEPS, _NEARBY_SHARE)
+        places = torch.arange(self.finest.total, device=self.rows.device)
+        return self.finest.window_quantiles(self.bulges(places), _NEARBY_STEPS, _NEARBY_SHARE)
 
     def _doubt(self, places: Tensor, action: Tensor) -> Tensor:
         """What could be mistaken for a pulse around these places."""
-        at_top = rows_at(self.traces.turn, self.rows[places])
+        at_top = self._turn(places, 0)
         out = at_top - self._turn(places, -PULSE_STEPS)
         back = at_top - self._turn(places, PULSE_STEPS)
         # A steady turn leaves a slope in the trace, and only one that goes out and back leaves a pulse.
@@ -104,9 +102,3 @@ class Scale(Smoothed):
         first, last = self.row(places, -PULSE_STEPS // 2), self.row(places, PULSE_STEPS // 2)
         disturbed = self.traces.mean_squared_doubt(first, last, action).clamp(0, _LARGEST_DOUBT_PD**2)
         return (disturbed + (_TURN_DOUBT_PD * turned).square()).sqrt()
-
-
-def all_scales(traces: Traces) -> list[Scale]:
-    """The `Scale` of these `traces` for each of `STEPS`."""
-    finest = Scale(traces, STEPS[0])
-    return [finest, *(Scale(traces, step, finest) for step in STEPS[1:])]

@@ -17,7 +17,7 @@ from torchmes.spotting.default.choosing import (
 )
 from torchmes.spotting.default.departures import find_departures
 from torchmes.spotting.default.posture import Posture
-from torchmes.spotting.default.scales import Scale, all_scales
+from torchmes.spotting.default.scales import Scales
 from torchmes.spotting.default.settings import DefaultRules
 from torchmes.spotting.default.timing import cores_of, timed_departures, timed_moves
 from torchmes.spotting.default.traces import Traces
@@ -41,9 +41,9 @@ class ZoneSpotter:
         self.busy = busy
 
     @cached_property
-    def scales(self) -> list[Scale]:
-        """The zone's traces at each time scale, finest first."""
-        return all_scales(self.traces)
+    def scales(self) -> Scales:
+        """The zone's traces at each time scale."""
+        return Scales(self.traces)
 
     def __call__(self, rules: DefaultRules) -> Found:
         """The zone's events under these `rules`: large departures, faint movements between, and twitches on top."""
@@ -72,12 +72,12 @@ class ZoneSpotter:
 
     def least_pd(self, rules: DefaultRules) -> Tensor:
         """`(videos,)`: the least height of a quick pulse that counts, for the median action and row; NaN if unseen."""
-        traces, finest = self.traces, self.scales[0]
+        traces = self.traces
         rows, count = traces.videos.sample(traces.usable & ~self.busy, _LIMIT_SAMPLES)
-        places = torch.searchsorted(finest.rows, rows.flatten())
+        places = self.scales.finest_places(rows.flatten())
         actions = torch.arange(len(traces.zone.names), device=rows.device)
         place, action = torch.cartesian_prod(places, actions).unbind(1)
-        limits = finest.limit(place, action).view(len(rows), -1).median(1).values
+        limits = self.scales.limit(place, action).view(len(rows), -1).median(1).values
         return limits.masked_fill(count == 0, torch.nan) / rules.sensitivity
 
 

@@ -22,7 +22,7 @@ def point_flows(
     points_at, regions_at = np.array(points, np.uint64), np.array(regions, np.uint64)
     for (motion, own_flows, own_worst), own_noise in zip(batch.by_video(flows, worst), array(noise), strict=True):
         fields = motion.local, lid_flows(motion), motion.mismatch, motion.in_view, motion.centres, motion.head
-        local, lids, mismatch, in_view, centres, head = (array(field.cpu()) for field in fields)
+        local, lids, mismatch, in_view, centres, head = map(array, fields)
         results = own_flows.numpy(), own_worst.numpy()
         _gather(local, lids, mismatch, in_view, points_at, regions_at, own_noise, *results)
         mesh = centres, head, np.array(batch.lags), PX_PER_PD, EXPRESSIVE.stop

@@ -9,7 +9,6 @@ from torchmes.signal.kernels.simd import (
     above,
     absolute,
     array,
-    filled,
     inlined,
     kernel,
     load,
@@ -22,12 +21,12 @@ from torchmes.spotting.default.pulses import Smoothed
 from torchmes.spotting.default.traces import Traces
 
 
-def averaged(traces: Traces, layout: Ragged, step_rows: float) -> tuple[Tensor, Tensor]:
-    """`Smoothed.rows` and `Smoothed.values`, for places that lie `step_rows` apart in this `layout`."""
+def averaged(traces: Traces, layout: Ragged, step_rows: Tensor) -> tuple[Tensor, Tensor]:
+    """`Smoothed.rows` and `Smoothed.values`, for this `layout` of places that lie `(S,)` `step_rows` apart."""
     rows = torch.empty(layout.total, dtype=torch.long)
     values = torch.empty(layout.total, traces.actions.shape[1])
-    inputs = traces.actions, traces.stretches.lengths, layout.lengths
-    _average(*map(array, inputs), step_rows, round(step_rows), rows.numpy(), values.numpy())
+    by_scale = layout.starts.view(len(step_rows), -1), layout.lengths.view(len(step_rows), -1)
+    _average(*map(array, (traces.actions, traces.stretches.lengths, step_rows, *by_scale, rows, values)))
     return rows, values
 
 
@@ -35,25 +34,27 @@ def averaged(traces: Traces, layout: Ragged, step_rows: float) -> tuple[Tensor, 
 def _average(
     actions: np.ndarray,
     lengths: np.ndarray,
+    step_rows: np.ndarray,
+    first_places: np.ndarray,
     counts: np.ndarray,
-    step_rows: float,
-    reach: int,
     rows: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    start = place = 0
-    for stretch in range(len(lengths)):
-        last = start + lengths[stretch] - 1
-        for step in range(counts[stretch]):
-            centre = min(start + int(np.rint(step * step_rows)), last)
-            room = min(centre - start, last - centre, reach)
-            total = filled(0)
-            for row in range(centre - room, centre + room + 1):
-                total += load(actions, row, 0)
-            store(values, place, 0, total / (2 * room + 1))
-            rows[place] = centre
-            place += 1
-        start = last + 1
+    start = 0
+    for stretch, length in enumerate(lengths):
+        last = start + length - 1
+        for scale, step in enumerate(step_rows):
+            reach = int(np.rint(step))
+            for steps in range(counts[scale, stretch]):
+                centre = min(start + int(np.rint(steps * step)), last)
+                room = min(centre - start, last - centre, reach)
+                total = load(actions, centre, 0)
+                for away in range(1, room + 1):
+                    total += load(actions, centre - away, 0) + load(actions, centre + away, 0)
+                place = first_places[scale, stretch] + steps
+                store(values, place, 0, total / (2 * room + 1))
+                rows[place] = centre
+        start += length
 
 
 def bulges(smoothed: Smoothed, places: Tensor, reach: int) -> Tensor:
@@ -76,9 +77,7 @@ def _bulges(
 
 def peaks(smoothed: Smoothed, least: Tensor, reach: int, *, gain: float = 0, way: int = 0) -> list[Tensor]:
     """`Smoothed.moves` that go one `way`, or without it `Smoothed.pulses` with this `gain` of the weaker way."""
-    traces = smoothed.traces
-    starts = traces.stretches.starts
-    inputs = smoothed.values, smoothed.layout.lengths, traces.usable[starts], least[traces.videos.owner[starts]]
+    inputs = smoothed.values, smoothed.layout.lengths, smoothed.is_searched(least), least[smoothed.group_of_sequence]
     arguments = *map(array, inputs), reach, np.float32(gain), way
     room = smoothed.layout.total  # enough, unless the limits are very low
     while True:
@@ -102,7 +101,7 @@ def _height(values: np.ndarray, place: int, first: int, last: int, reach: int, g
 def _peaks(
     values: np.ndarray,
     counts: np.ndarray,
-    usable: np.ndarray,
+    searched: np.ndarray,
     least: np.ndarray,
     reach: int,
     gain: np.float32,
@@ -113,12 +112,12 @@ def _peaks(
 ) -> int:
     by_action = np.empty((1, values.shape[1]), np.float32)
     found = first = 0
-    for stretch in range(len(counts)):
-        last = first + counts[stretch] - 1
+    for sequence, count in enumerate(counts):
+        last = first + count - 1
         earlier = own = _height(values, first, first, last, reach, gain, way)
-        for place in range(first, last + 1 if usable[stretch] else first):
+        for place in range(first, last + 1 if searched[sequence] else first):
             later = _height(values, min(place + 1, last), first, last, reach, gain, way)
-            is_peak = above(own, load(least, stretch, 0)) & ~above(maximum(earlier, later), own)
+            is_peak = above(own, load(least, sequence, 0)) & ~above(maximum(earlier, later), own)
             if is_peak:
                 store(by_action, 0, 0, own)
                 for action in range(values.shape[1]):
