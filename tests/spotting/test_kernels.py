@@ -93,7 +93,7 @@ def test_kernels_are_for_large_batches_on_the_cpu_whose_rows_fit():
 def test_a_corpus_is_split_evenly_so_that_every_batch_gets_kernels():
     corpus = [motion_of(torch.zeros(2592, len(POINT_NAMES), 2))] * 53
     sizes = map_batches(len, corpus)
-    assert sum(sizes) == 53 * 2592 and dispatch.LEAST_ROWS <= min(sizes) <= max(sizes) < 70_000
+    assert sum(sizes) == 53 * 2592 and dispatch.LEAST_ROWS <= min(sizes) <= max(sizes) < 50_000
 
 
 @pytest.mark.parametrize("columns", [1, 2, 26, 40])

@@ -16,8 +16,9 @@ from torchmes.signal.intervals import touches
 from torchmes.signal.ragged import Ragged
 from torchmes.threads import torch_threads
 
-# Each batch costs some thousand calls into torch whatever its size, and about 3 kB a row.
-_BATCH_ROWS = {"cpu": 64_000, "cuda": 200_000}
+# Each batch costs thousands of calls into torch whatever its size, and about 3 kB a row. Past this size, the CPU's
+# allocator hands memory back between batches, and fetching it again costs more than those calls.
+_BATCH_ROWS = {"cpu": 45_000, "cuda": 200_000}
 _LEAST_ROWS_PER_CORE = 20_000  # below this, one more batch costs more than one more core gains
 _BATCH_VIDEOS = 256
 Result = TypeVar("Result")
