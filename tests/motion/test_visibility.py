@@ -12,7 +12,7 @@ import torchmes
 from torchmes.corpus import props
 from torchmes.corpus.renderer import Renderer
 from torchmes.corpus.script import Script
-from torchmes.face.boxes import cut_out
+from torchmes.face.boxes import cropped
 from torchmes.face.finder import face_finder
 from torchmes.face.regions import crop_box
 from torchmes.io.encode import write_video
@@ -50,8 +50,8 @@ def grey(frame):
 
 def painted(frames, make_prop):
     box = crop_box(face_finder().faces(frames[0])[0])
-    cheeks = cut_out(frames[0], box[None], 16)[0, :, 7:9, 3:13]
-    prop = make_prop(np.random.default_rng(0), cheeks.mean((1, 2)).numpy())
+    cheeks = cropped(frames[0], box, 16)[7:9, 3:13]
+    prop = make_prop(np.random.default_rng(0), cheeks.mean((0, 1)))
     return [prop.painted(frame, box) for frame in frames]
 
 

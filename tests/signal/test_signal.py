@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from torchmes.signal.banded import solve_banded
 from torchmes.signal.intervals import covered, heaviest_disjoint, overlap_groups, pairs_between, touches, unclaimed
 from torchmes.signal.means import RunningMean
+from torchmes.signal.quantiles import running_quantile
 from torchmes.signal.ragged import Ragged
 from torchmes.signal.savgol import savgol
 
@@ -106,4 +107,4 @@ def test_unclaimed_is_the_greedy_choice(spans):
 def test_running_median_is_scipys_within_each_sequence(lengths, reach, seed):
     values = torch.from_numpy(np.random.default_rng(seed).normal(size=(sum(lengths), 2)))
     expected = [median_filter(part.numpy(), (2 * reach + 1, 1), mode="mirror") for part in values.split(lengths)]
-    np.testing.assert_array_equal(Ragged.of(lengths).running_quantile(values, reach, 0.5), np.concatenate(expected))
+    np.testing.assert_array_equal(running_quantile(Ragged.of(lengths), values, reach, 0.5), np.concatenate(expected))

@@ -17,7 +17,8 @@ from torchmes.motion.shape import shapes_of
 from torchmes.motion.states import State, StateRules
 from torchmes.signal import dispatch
 from torchmes.signal.means import RunningMean
-from torchmes.signal.ragged import Ragged, kth_of_rows
+from torchmes.signal.quantiles import kth_of_rows, running_quantile
+from torchmes.signal.ragged import Ragged
 from torchmes.signal.savgol import savgol
 from torchmes.spotting.default.flows import point_flows
 from torchmes.spotting.default.ramps import read_ramp
@@ -100,7 +101,7 @@ def test_a_corpus_is_split_evenly_so_that_every_batch_gets_kernels():
 def test_order_statistics_are_exact(agree, columns):
     values = normal(LAYOUT.total, columns).round(decimals=1)
     for reach, share in ((1, 0.5), (7, 0.5), (14, 0.6), (30, 0.6), (42, 0.5), (222, 0.1)):
-        agree(lambda: LAYOUT.running_quantile(values, reach, share), 0, 0)  # noqa: B023
+        agree(lambda: running_quantile(LAYOUT, values, reach, share), 0, 0)  # noqa: B023
     agree(lambda: LAYOUT.median(values, values[:, 0] > -1), 0, 0)
     agree(lambda: [kth_of_rows(values, rank) for rank in range(1, columns + 1, 3)], 0, 0)
 

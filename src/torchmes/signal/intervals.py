@@ -11,7 +11,7 @@ from torchmes.signal.ragged import Ragged
 
 
 def iou(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> Tensor:
-    """Intersection over union, with both ends counted.
+    """The intersection over union of `start` to `end` and `other_start` to `other_end`, with both ends counted.
 
     >>> iou(*torch.tensor([0, 3, 2, 7])).item()
     0.25
@@ -21,7 +21,7 @@ def iou(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> T
 
 
 def overlapping_pairs(start: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:
-    """The indices of every two intervals that share a point, once each."""
+    """The indices of every two intervals from `start` to `end` that share a point, once each."""
     ordered, order = start.sort(stable=True)
     started_by_its_end = torch.searchsorted(ordered, end[order], right=True)
     started_with_it = torch.arange(1, len(start) + 1, device=start.device)
@@ -31,7 +31,7 @@ def overlapping_pairs(start: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def pairs_between(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> tuple[Tensor, Tensor]:
-    """The indices of every one of the first intervals and one of the others that share a point."""
+    """The indices of each interval `start` to `end` and each `other_start` to `other_end` that share a point."""
     # Of two that share a point, one starts inside the other.
     own_outer, other_inner = _points_within(start, end, other_start)
     other_outer, own_inner = _points_within(other_start + 1, other_end, start)
@@ -67,37 +67,39 @@ def components(count: int, a: Tensor, b: Tensor) -> tuple[Tensor, int]:
 
 
 def overlap_groups(start: Tensor, end: Tensor, above_iou: float) -> tuple[Tensor, int]:
-    """Each interval's group and the number of groups. A chain of IoUs above `above_iou` links a group."""
+    """The group of each interval `start` to `end`, and their number. A chain of IoUs `above_iou` links a group."""
     a, b = overlapping_pairs(start, end)
     linked = iou(start[a], end[a], start[b], end[b]) > above_iou
     return components(len(start), a[linked], b[linked])
 
 
 def covered(start: Tensor, end: Tensor, length: int) -> Tensor:
-    """`(length,)` bool: the points inside any interval."""
+    """`(length,)` bool: the points inside any interval from `start` to `end`."""
     steps = torch.bincount(start, minlength=length + 1) - torch.bincount(end + 1, minlength=length + 1)
     return steps.cumsum(0)[:length] > 0
 
 
 def touches(start: Tensor, end: Tensor, marked: Tensor) -> Tensor:
-    """Whether each interval holds a point that is `marked`."""
+    """Whether each interval from `start` to `end` holds a point that is True in the `(T,)` `marked`."""
     return share_marked(start, end, marked) > 0
 
 
 def shared_length(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> Tensor:
-    """How many points two intervals share."""
+    """How many points `start` to `end` shares with `other_start` to `other_end`."""
     return (end.minimum(other_end) - start.maximum(other_start) + 1).clamp_min(0)
 
 
 def share_marked(start: Tensor, end: Tensor, marked: Tensor) -> Tensor:
-    """The share of each interval's points that are `marked`."""
+    """The share of the points from each `start` to its `end` that are True in the `(T,)` `marked`."""
     so_far = marked.cumsum(0)
     count = so_far.take(end) - so_far.take(start) + marked.take(start)
     return count / (end - start + 1)
 
 
 def unclaimed(start: Tensor, end: Tensor, strength: Tensor) -> Tensor:
-    """`(N,)` bool: the intervals that are kept, when each gives way if stronger, kept ones hold half of it.
+    """`(N,)` bool: which intervals from `start` to `end` are kept.
+
+    Each gives way if kept ones of more `strength` hold half of it.
 
     >>> unclaimed(torch.tensor([0, 1, 3]), torch.tensor([4, 3, 20]), torch.tensor([3.0, 2.0, 1.0])).tolist()
     [True, False, True]
@@ -116,7 +118,7 @@ def unclaimed(start: Tensor, end: Tensor, strength: Tensor) -> Tensor:
 
 
 def heaviest_disjoint(start: Tensor, end: Tensor, weight: Tensor) -> Tensor:
-    """The indices, in order of time, of the intervals that share no point and weigh most together.
+    """The indices, by time, of the intervals `start` to `end` that share no point and have most `weight` together.
 
     >>> heaviest_disjoint(torch.tensor([0, 2, 5]), torch.tensor([3, 6, 8]), torch.tensor([2.0, 3.0, 2.0]))
     tensor([0, 2])

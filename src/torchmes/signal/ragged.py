@@ -1,6 +1,6 @@
 """Sequences of unequal length, laid end to end along one axis."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -12,8 +12,6 @@ from torch import Tensor
 from torchmes.signal.dispatch import use_kernel
 
 _MEDIAN_SAMPLES = 255  # their median is off by less than a tenth of a standard deviation
-_WINDOW_SAMPLES = 16  # the most values that are read within a window's reach
-_WINDOW_HOPS = 4  # how many wide windows are laid within one reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,14 +92,14 @@ class Ragged:
     @cached_property
     def position(self) -> Tensor:
         """`(total,)`: each position within its own sequence."""
-        return self._everywhere - self.first
+        return self.everywhere - self.first
 
     def shifted(self, by: int | Tensor) -> Tensor:
         """`(total,)`: the position `by` later, held inside its sequence."""
         if isinstance(by, Tensor):
-            return self.moved(self._everywhere, by)
+            return self.moved(self.everywhere, by)
         if by not in self._shifts:
-            moved = self._everywhere + by
+            moved = self.everywhere + by
             self._shifts[by] = moved.clamp_min_(self.first) if by < 0 else moved.clamp_max_(self.last)
         return self._shifts[by]
 
@@ -129,7 +127,7 @@ class Ragged:
 
         With `add_to`, which must be contiguous, they are added to that tensor in place.
         """
-        if self._suits_kernel(values):
+        if self.suits_kernel(values):
             from torchmes.signal.kernels import products
 
             return products.products(values, matrices, self.lengths, add_to)
@@ -154,7 +152,7 @@ class Ragged:
 
     def kth_smallest(self, samples: Tensor, rank: int) -> Tensor:
         """`(sequences, C)`: the `rank`-th smallest, from 1, of each sequence's `(sequences, N, C)` `samples`."""
-        if self._suits_kernel(samples):
+        if self.suits_kernel(samples):
             from torchmes.signal.kernels import order
 
             return order.kth_smallest(samples, rank)
@@ -166,47 +164,13 @@ class Ragged:
         medians = self.kth_smallest(rows_at(values, rows), (_MEDIAN_SAMPLES + 1) // 2)
         return medians * (count > 0)[:, None]
 
-    def running_quantile(self, values: Tensor, reach: int, share: float) -> Tensor:
-        """`(total, C)`: the value that `share` of the `values` within `reach` positions each way lie below.
-
-        A sequence is mirrored at its ends. A wide window is looked at in fewer places, so it costs no more.
-
-        >>> Ragged.of([5]).running_quantile(torch.tensor([[0.0], [9], [2], [3], [4]]), 1, 0.5)[:, 0].tolist()
-        [9.0, 2.0, 3.0, 3.0, 3.0]
-        """
-        quantiles, window_at = self.window_quantiles(values, reach, share)
-        return quantiles if len(quantiles) == self.total else rows_at(quantiles, window_at(self._everywhere))
-
-    def window_quantiles(self, values: Tensor, reach: int, share: float) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        """`running_quantile` once for each window, and a function from positions to their windows."""
-        step = -(-reach // _WINDOW_SAMPLES)
-        hop = reach // _WINDOW_HOPS if step > 1 else 1
-        outermost = reach // step * step
-        offsets = range(-outermost, outermost + 1, step)
-        rank = 1 + round(share * (len(offsets) - 1))
-        counts = (self.lengths + hop - 1) // hop
-        first_windows = counts.cumsum(0) - counts
-
-        def window_at(positions: Tensor) -> Tensor:
-            within = rows_at(self.position, positions).double().div_(hop).long()  # far quicker than `//`
-            return rows_at(first_windows, rows_at(self.owner, positions)) + within
-
-        if self._suits_kernel(values):
-            from torchmes.signal.kernels import order
-
-            return order.window_quantiles(values, self.lengths, counts, offsets, hop, rank), window_at
-        centres = (self.position % hop == 0).nonzero() if hop > 1 else self._everywhere[:, None]
-        first, last = self.first[centres], self.last[centres]
-        rows = centres + torch.tensor(offsets, device=values.device)
-        rows = rows.maximum(2 * first - rows)
-        rows = rows.minimum(2 * last - rows).maximum(first)
-        return rows_at(values, rows).mT.kthvalue(rank).values, window_at
-
     @cached_property
-    def _everywhere(self) -> Tensor:
+    def everywhere(self) -> Tensor:
+        """`(total,)`: all positions, in order."""
         return torch.arange(self.total, device=self.lengths.device)
 
-    def _suits_kernel(self, values: Tensor) -> bool:
+    def suits_kernel(self, values: Tensor) -> bool:
+        """Whether a step on these `values` runs as a kernel."""
         return use_kernel(values.device, self.total) and values.dtype == torch.float32
 
 
@@ -215,15 +179,6 @@ def rows_at(values: Tensor, rows: Tensor) -> Tensor:
     if rows.ndim == 1:
         return values.index_select(0, rows)
     return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-
-
-def kth_of_rows(values: Tensor, rank: int) -> Tensor:
-    """`(T,)`: the `rank`-th smallest, from 1, in each row of `(T, N)` float32 `values`."""
-    if use_kernel(values.device, len(values)):
-        from torchmes.signal.kernels import order
-
-        return order.kth_of_rows(values, rank)
-    return values.kthvalue(rank, dim=1).values
 
 
 def group_reduce(values: Tensor, group: Tensor, count: int, how: str) -> Tensor:

@@ -12,7 +12,7 @@ from torchmes.signal.kernels.simd import array, kernel
 
 
 def summed_levels(batch: Batch, parts: Sequence[tuple[slice, slice]]) -> Tensor:
-    """`motion.brightness.summed_levels`."""
+    """As `motion.brightness.summed_levels`."""
     sums = torch.empty(len(parts), len(batch))
     masks = np.zeros((len(parts), THUMBNAIL_PX, THUMBNAIL_PX), np.uint8)
     for mask, part in zip(masks, parts, strict=True):

@@ -12,7 +12,7 @@ from torchmes.signal.kernels.simd import array, kernel
 
 
 def sizes(classified: Classified, override_pd: float) -> Tensor:
-    """`Classified.sizes`."""
+    """As `Classified.sizes`."""
     batch = classified.batch
     squares = torch.empty(EXPRESSIVE.stop + 1, len(batch))
     # Down and across, where the second and the third block start.

@@ -26,7 +26,7 @@ _RESTART_ROWS = 32  # a running sum starts afresh this often, so that its roundi
 def displacements(
     flows: Sequence[Tensor], weights: Tensor, lags: Sequence[int], stretches: Ragged, stillness: float
 ) -> list[Tensor]:
-    """`motion.displacement.displacements`, with this weight of the prior. Each column takes one lane."""
+    """As `motion.displacement.displacements`, with this weight of the prior. Each column takes one lane."""
     moved = [torch.empty(len(flow), flow.shape[2]) for flow in flows]
     by_pair = tuple(array(flow.flatten(0, 1)) for flow in flows)
     longest = int(stretches.lengths.max())

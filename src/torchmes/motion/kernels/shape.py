@@ -21,7 +21,7 @@ Triple = tuple[float, float, float]
 
 
 def shapes_of(batch: Batch, measures: Tensor, usual_points: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """`motion.shape.shapes_of`, from that module's `(3 + P, 68)` weights and the template's `(P, 2)` points."""
+    """As `motion.shape.shapes_of`, from that module's `(3 + P, 68)` weights and the template's `(P, 2)` points."""
     results = torch.empty(len(batch), *usual_points.shape), torch.empty(len(batch)), torch.empty(len(batch), 2)
     used = measures.any(0).nonzero()[:, 0]
     weights = scratch(len(used))

@@ -10,7 +10,7 @@ from torchmes.signal.kernels.simd import array, kernel
 
 
 def largest_magnitude(vectors: Tensor) -> Tensor:
-    """`motion.vectors.largest_magnitude`."""
+    """As `motion.vectors.largest_magnitude`."""
     lengths = torch.empty(vectors.shape[:-2])
     _largest_magnitude(array(vectors.flatten(0, -3)), lengths.view(-1).numpy())
     return lengths
@@ -27,7 +27,7 @@ def _largest_magnitude(vectors: np.ndarray, lengths: np.ndarray) -> None:
 
 
 def largest_move(places: Tensor, earlier: Tensor, later: Tensor) -> Tensor:
-    """`motion.vectors.largest_move`."""
+    """As `motion.vectors.largest_move`."""
     lengths = torch.empty(len(earlier))
     _largest_move(array(places), array(earlier), array(later), lengths.numpy())
     return lengths

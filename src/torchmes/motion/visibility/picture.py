@@ -8,7 +8,7 @@ from torchmes.motion.batch import Batch
 from torchmes.motion.brightness import summed_levels
 from torchmes.motion.record import Seen
 from torchmes.motion.visibility.rows import bridged, duration_s, mostly, optional_field, share_of_stretch, stretches_of
-from torchmes.signal.ragged import kth_of_rows
+from torchmes.signal.quantiles import kth_of_rows
 
 # A repeated picture is seldom decoded exactly alike: the encoder goes on refining it, and codes it anew at a keyframe.
 _REFINED_LEVELS = 0.06  # of `Motion.novelty`; H.264 refines by up to 0.04

@@ -29,7 +29,7 @@ def _block_sums(values: np.ndarray, sums: np.ndarray) -> None:
 
 
 def range_means(values: Tensor, blocks: Tensor, first: Tensor, last: Tensor, column: Tensor | None) -> Tensor:
-    """`RunningMean` of `values`, whose `block_sums` are `blocks`."""
+    """As `RunningMean` of `values`, whose `block_sums` are `blocks`."""
     if column is None:
         means = torch.empty(len(first), values.shape[1])
         _of_all_columns(array(values), array(blocks), array(first), array(last), means.numpy())

@@ -90,7 +90,7 @@ def _kth_of_rows(values: np.ndarray, window: np.ndarray, network: np.ndarray, ra
 
 
 def window_quantiles(values: Tensor, lengths: Tensor, counts: Tensor, offsets: range, hop: int, rank: int) -> Tensor:
-    """`Ragged.window_quantiles` for sequences of these `lengths`, each with its `counts` of windows."""
+    """As `signal.quantiles.window_quantiles`, for sequences of these `lengths`, each with its `counts` of windows."""
     result = torch.empty(int(counts.sum()), values.shape[1])
     selection = scratch(len(offsets)), _network(len(offsets), rank), rank
     inputs = array(values), array(lengths), np.array(offsets), hop

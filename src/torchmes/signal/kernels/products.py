@@ -17,7 +17,7 @@ from torchmes.signal.kernels.simd import (
 
 
 def products(values: Tensor, matrices: Tensor, lengths: Tensor, add_to: Tensor | None) -> Tensor:
-    """`Ragged.products`, for sequences of these `lengths`."""
+    """As `Ragged.products`, for sequences of these `lengths`."""
     count, inner, columns = matrices.shape
     padded = scratch(count * inner, columns)
     padded[:, :columns] = matrices.flatten(0, 1).numpy()

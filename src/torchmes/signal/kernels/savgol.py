@@ -8,7 +8,7 @@ from torchmes.signal.kernels.simd import LANES, array, filled, kernel, load, sto
 
 
 def weighted_windows(values: Tensor, weights: Tensor) -> Tensor:
-    """`signal.savgol.weighted_windows`."""
+    """As `signal.savgol.weighted_windows`."""
     curves = values.reshape(-1, values.shape[-1])
     sums = torch.empty(curves.shape)
     _weighted_windows(array(curves), array(weights.float()), sums.numpy())

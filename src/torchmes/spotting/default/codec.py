@@ -6,7 +6,7 @@ from torch import Tensor
 from torchmes.face.regions import MOVING, REGIONS
 from torchmes.motion.batch import Batch
 from torchmes.motion.visibility.rows import field_at
-from torchmes.signal.ragged import kth_of_rows
+from torchmes.signal.quantiles import kth_of_rows
 
 _REFRESH_FACTOR = 3  # by which mismatch jumps; a movement of the face takes several rows to get there
 _BUILD_UP_LAGS = 8  # about 2 s, the usual distance between keyframes in streamed video

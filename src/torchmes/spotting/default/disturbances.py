@@ -8,6 +8,7 @@ from torch import Tensor
 
 from torchmes.motion.batch import Batch
 from torchmes.motion.brightness import summed_levels
+from torchmes.signal.quantiles import running_quantile
 from torchmes.spotting.default.actions import Zone
 from torchmes.spotting.default.codec import codec_error
 from torchmes.spotting.default.seen_rows import SeenRows
@@ -53,7 +54,7 @@ class Disturbances:
             return values - stretches.later(values, -lag)
 
         # A head that moves all the time shows in the noise nearby. Only a jolt goes beyond that.
-        nearby_error = stretches.running_quantile(rows.head_error[:, None], _NEARBY_LAGS * lag, 0.5)[:, 0]
+        nearby_error = running_quantile(stretches, rows.head_error[:, None], _NEARBY_LAGS * lag, 0.5)[:, 0]
         per_pair = _PER_HEAD_ERROR * (rows.head_error - nearby_error).clamp_min(0)
         per_pair += _PER_CODEC_ERROR * self._codec_error
         # Shading that moves across the face looks like skin that does.

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from torchmes.motion.vectors import magnitude
+from torchmes.signal.quantiles import window_quantiles
 from torchmes.signal.ragged import rows_at
 from torchmes.spotting.default.pulses import MOVE_STEPS, PULSE_STEPS, Smoothed
 from torchmes.spotting.default.traces import Traces
@@ -90,7 +91,7 @@ class Scales(Smoothed):
     @cached_property
     def _usual_bulges(self) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         places = torch.arange(self.finest.total, device=self.rows.device)
-        return self.finest.window_quantiles(self.bulges(places), _NEARBY_STEPS, _NEARBY_SHARE)
+        return window_quantiles(self.finest, self.bulges(places), _NEARBY_STEPS, _NEARBY_SHARE)
 
     def _doubt(self, places: Tensor, action: Tensor) -> Tensor:
         """What could be mistaken for a pulse around these places."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from torch import Tensor
 
+from torchmes.signal.quantiles import running_quantile
 from torchmes.spotting.default.actions import MOUTH_ZONE
 from torchmes.spotting.default.disturbances import Disturbance
 from torchmes.spotting.default.posture import Posture
@@ -32,7 +33,7 @@ def only_smiles_in_speech(posture: Posture, rows: SeenRows, speaking: Tensor) ->
     reach = _SYLLABLES_LAGS * rows.batch.lags[0]
     lasting = posture.levels.index_fill(0, spoken, 0)
     for smile in _SMILES:
-        slow = rows.stretches.running_quantile(posture.levels[:, smile, None], reach, 0.5)
+        slow = running_quantile(rows.stretches, posture.levels[:, smile, None], reach, 0.5)
         lasting[spoken, smile] = _SHARE_IN_SPEECH * slow[spoken, 0]
     return replace(posture, lasting_levels=lasting)
 

@@ -6,6 +6,7 @@ from torch import Tensor
 from torchmes.face.regions import POINT_NAMES
 from torchmes.motion.vectors import largest_magnitude
 from torchmes.motion.visibility.rows import duration_s
+from torchmes.signal.quantiles import running_quantile
 from torchmes.signal.ragged import Ragged
 from torchmes.spotting.default.actions import MOUTH_ZONE
 from torchmes.spotting.default.paths import Paths
@@ -47,7 +48,7 @@ def _activity(mouth: Paths) -> Tensor:
     def swings_of(drop: Tensor) -> Tensor:
         smooth = (stretches.later(drop, -1) + drop + stretches.later(drop, 1)) / 3
         # A running median follows an expression's ramps and holds, and leaves only what goes to and fro.
-        return smooth - stretches.running_quantile(smooth[:, None], _SYLLABLE_LAGS * lag, 0.5)[:, 0]
+        return smooth - running_quantile(stretches, smooth[:, None], _SYLLABLE_LAGS * lag, 0.5)[:, 0]
 
     drops = mouth.displacement[..., 1]
     lips = swings_of(drops[:, _LOWER_LIP] - drops[:, _UPPER_LIP])
@@ -61,7 +62,7 @@ def _activity(mouth: Paths) -> Tensor:
     earlier = mouth.displacement[stretches.moved(swinging, -(lag // 2)), corners]
     later = mouth.displacement[stretches.moved(swinging, lag // 2), corners]
     swing[swinging[:, 0]] *= largest_magnitude(later - earlier) < _LARGEST_CORNER_MOVE_PD
-    return stretches.running_quantile(swing[:, None], _PHRASE_LAGS * lag, 1 - _BUSY_SHARE)[:, 0]
+    return running_quantile(stretches, swing[:, None], _PHRASE_LAGS * lag, 1 - _BUSY_SHARE)[:, 0]
 
 
 def near_speech(rows: SeenRows, speech: Tensor) -> Tensor:

@@ -21,7 +21,7 @@ from torchmes.spotting.default.paths import Paths
 def tied_to_mesh(
     paths: Paths, mesh: Tensor, to_earlier: Tensor, to_mesh: Tensor, errors_pd: tuple[float, float]
 ) -> Tensor:
-    """`default.drift.tied_to_mesh`, from its `(T,)` weights and the mesh's errors across and down."""
+    """As `default.drift.tied_to_mesh`, from its `(T,)` weights and the mesh's errors across and down."""
     points = paths.zone.points
     columns = np.array([2 * point + axis for point in points for axis in range(2)], np.uint64)
     precision = np.array([errors_pd * (LANES // 2)], np.float32) ** -2

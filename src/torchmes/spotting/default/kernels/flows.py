@@ -16,7 +16,7 @@ from torchmes.spotting.default.flows import lid_flows
 def point_flows(
     batch: Batch, points: Sequence[int], regions: Sequence[int], noise: Tensor, limits: tuple[float, float, float]
 ) -> tuple[Tensor, Tensor]:
-    """`default.flows.point_flows`, from each point's region, its `(videos, Q)` noise, and the limits of mending."""
+    """As `default.flows.point_flows`, from each point's region, its `(videos, Q)` noise, and the limits of mending."""
     flows = torch.empty(len(batch), len(batch.lags), len(points), 2)
     worst = torch.empty(len(batch), len(batch.lags))
     points_at, regions_at = np.array(points, np.uint64), np.array(regions, np.uint64)

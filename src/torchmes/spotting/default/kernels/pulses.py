@@ -58,7 +58,7 @@ def _average(
 
 
 def bulges(smoothed: Smoothed, places: Tensor, reach: int) -> Tensor:
-    """`Smoothed.bulges`, with feet that lie `reach` places each way."""
+    """As `Smoothed.bulges`, with feet that lie `reach` places each way."""
     sizes = torch.empty(places.numel(), smoothed.values.shape[1])
     inputs = smoothed.values, smoothed.layout.first, smoothed.layout.last, places.flatten()
     _bulges(*map(array, inputs), reach, sizes.numpy())
@@ -76,7 +76,7 @@ def _bulges(
 
 
 def peaks(smoothed: Smoothed, least: Tensor, reach: int, *, gain: float = 0, way: int = 0) -> list[Tensor]:
-    """`Smoothed.moves` that go one `way`, or without it `Smoothed.pulses` with this `gain` of the weaker way."""
+    """As `Smoothed.moves` that go one `way`, or without it `Smoothed.pulses` with this `gain` of the weaker way."""
     inputs = smoothed.values, smoothed.layout.lengths, smoothed.is_searched(least), least[smoothed.group_of_sequence]
     arguments = *map(array, inputs), reach, np.float32(gain), way
     room = smoothed.layout.total  # enough, unless the limits are very low
