@@ -132,3 +132,34 @@ def test_score_says_that_it_ignores_emotions(tmp_path):
     events = saved(tmp_path / "a.csv", (*ACCEPTED, "fear"), header=(*HEADER, "emotion"))
     labels = saved(tmp_path / "b.csv", (*ACCEPTED, "joy"), header=(*HEADER, "emotion"))
     assert "this score ignores" in counts(events, labels)[1]
+
+
+def test_a_listeners_event_does_not_hit_the_only_labelled_face(tmp_path):
+    header = (*HEADER, "face")
+    events = saved(tmp_path / "events.csv", (*ACCEPTED, 2), header=header)
+    assert counts(events, saved(tmp_path / "labels.csv", (*ACCEPTED, 1), header=header))[0] == (0, 1, 1)
+
+
+def test_each_face_has_its_own_labels_and_subject(tmp_path):
+    (tmp_path / "pair.mp4").touch()
+    rows = ("pair", "micro", 5, 9, 1, "ann"), ("pair", "macro", 20, 60, 2, "bob"), ("pair", "micro", 70, 75, 2, "")
+    saved(tmp_path / "labels.csv", *rows, header=(*HEADER, "face", "subject"))
+    corpus = find_corpus([tmp_path])
+    assert corpus.following("all").face_subjects == {"pair": {1: "ann", 2: "bob"}}
+    assert not corpus.following(None).subjects and not corpus.following(None).face_subjects
+
+    second = corpus.following(2)
+    assert second.subjects == {"pair": "bob"} and "1 label(s) are of other faces" in second.labels.repairs[0]
+    found = pd.DataFrame([("pair", "macro", 20, 60, 1)], columns=(*HEADER, "face"))  # one followed face is face 1
+    scores = torchmes.score(found, second.labels)["all"]
+    assert (scores["tp"], scores["fp"], scores["fn"]) == (1, 0, 1)
+
+
+def test_events_in_seconds_leave_out_what_was_not_reviewed(tmp_path):
+    header = (*HEADER, "onset_s", "offset_s")
+    labels = saved(tmp_path / "labels.csv", ("a", "micro", 30, 39, 1, 1.3), header=header)
+    saved(tmp_path / "unreviewed.csv", ("b", "macro", 60, 120, 2, 4), header=header)
+    rows = ("a", "micro", 1, 1.3), ("b", "macro", 2.1, 4), ("b", "macro", 6, 7)
+    events = saved(tmp_path / "timed.csv", *rows, header=("video", "kind", "onset_s", "offset_s"))
+    assert counts(events, labels)[0] == (1, 1, 0)
+    assert json.loads(run("agree", events, labels, "--json").out)["f1"] == 2 / 3

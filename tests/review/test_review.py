@@ -109,9 +109,9 @@ def test_the_tables_hold_subjects_seconds_and_what_is_unreviewed(overlapping):
         "clip,micro,108,111,116,,,3.6,3.7,3.8667,,,2,007",
     ]
     assert (overlapping / "review/unreviewed.csv").read_text().splitlines() == [
-        "video,kind,onset,offset,face",
-        "clip,macro,54,96,1",
-        "clip,micro,70,79,1",
+        "video,kind,onset,offset,face,onset_s,offset_s",
+        "clip,macro,54,96,1,1.8,3.2",
+        "clip,micro,70,79,1,2.3333,2.6333",
     ]
     outcome = reviewed_events(overlapping)
     assert outcome[["onset_s", "action_units", "emotion", "reviewed"]].to_numpy().tolist() == [

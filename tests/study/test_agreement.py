@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
+from torchmes.io.exports import write_elan
 from torchmes.study.agreement import cohens_kappa
 
-from tests.support import run
+from tests.support import made_up_events, run
 
 HEADER = "video,kind,onset,offset,onset_s,offset_s,emotion,action_units,face\n"
 ANA = """a,micro,10,20,1.0,2.0,happy,AU6 AU12,1
@@ -79,3 +80,10 @@ def test_nothing_coded_defines_nothing(agree):
 def test_kappa_equals_scikit_learns(pairs):
     a, b = map(pd.Series, zip(*pairs, strict=True))
     assert cohens_kappa(a, b) == (pytest.approx(cohen_kappa_score(a, b)) if len({*a, *b}) > 1 else None)
+
+
+def test_a_coder_may_work_in_elan(tmp_path):
+    events = made_up_events()
+    write_elan(tmp_path / "elan/clip.eaf", events, frame_s=1 / 30)
+    events.table.to_csv(tmp_path / "events.csv", index=False)
+    assert json.loads(run("agree", tmp_path / "elan", tmp_path / "events.csv", "--json").out)["matched"] == 5

@@ -126,3 +126,19 @@ def test_an_excluded_stretch_has_no_events_and_no_usable_time(summarize, clip, s
     assert list(events.table.kind) == ["macro"] and list(events.unusable.reason) == ["excluded"]
     breaks.write_text("video,start_s,end_s\nclap,0,1.5\n")
     assert "none of the inputs" in run("spot", clip, "--exclude", breaks, "--out", tmp_path / "other").err
+
+
+def test_each_face_gets_its_own_subject(summarize, tmp_path):
+    results = write_run(tmp_path / "pair", made_up_events(), motions={1: "", 2: ""}, face_subjects={1: "ann"})
+    (tmp_path / "who.csv").write_text("video,face,subject\nclip,2,bob\n")
+    table = summarize(None, "--subjects", tmp_path / "who.csv", results=results).table
+    assert table.subject.fillna("").tolist()[::2] == ["ann", "bob", "ann", ""]
+
+    (tmp_path / "who.csv").write_text("video,subject\nclip,bob\n")
+    assert "add a column face" in summarize(None, "--subjects", tmp_path / "who.csv", results=results).err
+
+
+def test_a_window_before_a_folders_first_frame_is_refused(summarize, tmp_path):
+    results = write_run(tmp_path / "from_img46", made_up_events(), span_s=[1.5, 4])
+    result = summarize("video,start_s,end_s\nclip,0,2.5\n", results=results)
+    assert result.status == 1 and "before the first frame of clip, at 1.50 s" in result.err

@@ -70,6 +70,7 @@ class Request:
         corpus = find_corpus(paths, fps=self.fps, folder_fps=settings.folder_fps) if paths else Corpus([])
         in_memory = [self._in_memory(name, one) for name, one in sources if not isinstance(one, str | PathLike)]
         corpus = replace(corpus, recordings=[*corpus.recordings, *in_memory])
+        corpus = corpus.following(settings.extraction.face)
         check_distinct(corpus.videos)
         if file:
             return corpus.with_landmarks(file)

@@ -38,9 +38,8 @@ def score_noted(found: Labels, truth: Labels, protocol: scoring.Protocol) -> tup
         )
     if _has_emotions(events) and _has_emotions(labels):
         notes.append("both tables have emotions, which this score ignores; torchmes agree compares them")
-    if "onset" in events:
-        events, left_out = truth.reviewed(events)
-        notes += left_out
+    events, left_out = truth.reviewed(events)
+    notes += left_out
 
     both_have_seconds = "onset_s" in events and "onset_s" in labels
     if (found.in_seconds or truth.in_seconds) and both_have_seconds:

@@ -10,6 +10,7 @@ import torch
 from torchmes.api.request import AnyPath, Array, Face, Regions, Request, check_distinct, name_with_face
 from torchmes.corpus.exclusions import with_exclusions
 from torchmes.corpus.inputs import Corpus
+from torchmes.corpus.subjects import with_face_subjects
 from torchmes.devices import devices
 from torchmes.errors import SettingsError
 from torchmes.events import Events
@@ -115,7 +116,8 @@ def spot(
     motions += request.motions(corpus, chosen)
     events = spot_motions(motions, finder, device=devices(device)[0], recordings=everything.by_name)
     shared = {motion.video for motion in motions if (motion.person or 1) > 1}  # one subject cannot name them all
-    return events.with_subjects({video: subject for video, subject in corpus.subjects.items() if video not in shared})
+    subjects = {video: subject for video, subject in corpus.subjects.items() if video not in shared}
+    return with_face_subjects(events.with_subjects(subjects), corpus.face_subjects)
 
 
 def _name_of(spotter: object) -> str | None:

@@ -49,6 +49,8 @@ def compare(
         [corpus], fps=fps, labels=labels, subjects=subjects, one_subject_per_video=one_subject_per_video
     )
     test_corpus = find_corpus([test], fps=fps, one_subject_per_video=one_subject_per_video) if test else None
+    found = found.following(experiment.extraction.face)
+    test_corpus = test_corpus and test_corpus.following(experiment.extraction.face)
     with options.working(
         found, [experiment.extraction], out, device=device, store=store, workers=workers, weights=weights
     ) as resources:

@@ -69,6 +69,7 @@ def extract(
         subjects=subjects,
         one_subject_per_video=one_subject_per_video,
     )
+    corpus = corpus.following(settings.extraction.face)
     chosen = sorted(set(formats or [Format.numpy]))
     with options.working(
         corpus, [settings.extraction], out, device=device, store=store, workers=workers, weights=weights

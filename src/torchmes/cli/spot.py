@@ -70,7 +70,7 @@ def spot(
         subjects=subjects,
         one_subject_per_video=one_subject_per_video,
     )
-    corpus = with_exclusions(corpus, exclude)
+    corpus = with_exclusions(corpus, exclude).following(settings.extraction.face)
     with options.working(
         corpus, [settings.extraction], out, device=device, store=store, workers=workers, weights=weights
     ) as resources:

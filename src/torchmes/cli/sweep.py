@@ -51,6 +51,8 @@ def sweep(
     settings = plan.expanded(corpus, config)
     corpus = corpus.with_folder_fps(next(iter(settings.values())).folder_fps)
     extractions = list(dict.fromkeys(one.extraction for one in settings.values()))
+    if len({one.face for one in extractions}) == 1:
+        corpus = corpus.following(extractions[0].face)
     with options.working(
         corpus, extractions, out, device=device, store=store, workers=workers, weights=weights
     ) as resources:
@@ -59,6 +61,8 @@ def sweep(
         if len(settings) <= _SETTINGS_SHOWN:
             show_table(f1_by_kind(swept.table), printable(plan.title))
         if swept.picked is not None:
-            show_table(f1_by_kind(swept.picked), "Picked (in best.yaml); report the leave-one-subject-out score")
+            picked = f1_by_kind(swept.picked)
+            advice = "report the leave-one-subject-out score" if len(picked) > 1 else "tuned on these videos"
+            show_table(picked, f"Picked (in best.yaml); {advice}")
         print(f"\nWrote sweep.csv, sweep.md and sweep.png for {len(settings)} setting(s) in {printable(out)}")
     finish(swept.results.log)

@@ -67,6 +67,7 @@ def train(
         subjects=subjects,
         one_subject_per_video=one_subject_per_video,
     )
+    found = found.following(experiment.extraction.face)
     # Not `options.working`, which ends every process but the first: under DDP all of them train.
     resources = Resources(devices(device), workers=workers, store=store or out / "motion", weights=weights)
     data, scores = train_model(found, out, experiment, method, resources, say=say if leads() else lambda text: None)

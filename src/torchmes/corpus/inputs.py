@@ -4,16 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import pandas as pd
-
 from torchmes.corpus.datasets import Dataset
 from torchmes.corpus.labels import Labels, read_labels
 from torchmes.corpus.roots import Root, read_root
+from torchmes.corpus.subjects import FaceSubjects, read_subjects, subjects_in
 from torchmes.errors import InputError, SettingsError
 from torchmes.io.finder import absolute, distinct_names, plain_text, visible_files
-from torchmes.io.intervals import named_like, subjects_of
 from torchmes.io.recording import Recording
-from torchmes.io.tables import read_table
 from torchmes.limits import checked_fps
 
 _LANDMARK_SUFFIXES = (".npy", ".csv")  # the first wins
@@ -32,6 +29,8 @@ class Corpus:
     """The files that labels and subjects were read from."""
     dataset: Dataset | None = None
     """The standard dataset that all of it is, with or without labels."""
+    face_subjects: FaceSubjects = field(default_factory=dict)
+    """Where a table names the subject of each face."""
 
     @property
     def videos(self) -> list[str]:
@@ -56,6 +55,16 @@ class Corpus:
     def with_landmarks(self, path: Path) -> "Corpus":
         """With the user's own points: from the file at `path` for a single video, or from a folder of files."""
         return replace(self, recordings=_with_landmarks(self.recordings, path))
+
+    def following(self, face: int | str | None) -> "Corpus":
+        """As a run with this `--face` sees it: with a number, the labels and subjects of other faces are left out."""
+        if face == "all":
+            return self
+        if not isinstance(face, int):
+            return replace(self, face_subjects={})  # the largest face may have any number
+        subjects = self.subjects | {video: own[face] for video, own in self.face_subjects.items() if face in own}
+        labels = self.labels.of_face(face) if self.labels else None
+        return replace(self, labels=labels, subjects=subjects, face_subjects={})
 
     def labelled(self) -> Labels:
         """Its labels, which it must have."""
@@ -91,7 +100,7 @@ def find_corpus(
         folder_fps: The rate of frame folders that have no other.
         labels: A table or a dataset's workbook, in place of those that lie in the folders.
         landmarks: A file of 68 points for a single video, or a folder with one for each.
-        subjects: A table of `video` and `subject`. It wins over the labels.
+        subjects: A table of `video`, `subject` and perhaps `face`. It wins over the labels.
         one_subject_per_video: Each video whose subject is not known shows a person of its own.
     """
     fps = checked_fps(fps)
@@ -107,10 +116,16 @@ def find_corpus(
     labelled = corpus.labels.table.video if corpus.labels else ()
     known = {video: video for video in (*corpus.videos, *labelled)} if one_subject_per_video else {}
     known |= corpus.subjects
-    known |= read_subjects(subjects, corpus.videos) if subjects else {}
+    face_subjects = corpus.face_subjects
+    if subjects:
+        listed = read_subjects(subjects, corpus.videos)
+        known = {video: name for video, name in known.items() if video not in listed.of_faces} | listed.of_videos
+        face_subjects = {video: own for video, own in face_subjects.items() if video not in listed.of_videos}
+        face_subjects |= listed.of_faces
     return replace(
         corpus,
         subjects=known,
+        face_subjects=face_subjects,
         notes=(*(note for root in roots for note in root.notes), *corpus.notes),
         tables=(*corpus.tables, *filter(None, [subjects])),
         dataset=roots[0].dataset if all(root.dataset is roots[0].dataset for root in roots) else None,
@@ -148,30 +163,14 @@ def _with_labels(recordings: list[Recording], roots: Sequence[Root], given: Labe
         notes.append(f"{len(absent)} labelled video(s) are not among the inputs, such as {absent[0]!r}; {fate}")
         if on_purpose:
             labels = replace(labels, table=labels.table[is_present].reset_index(drop=True))
-    return Corpus(recordings, labels, subjects | _subjects_in(labels.table), tuple(notes), files)
+    named = subjects_in(labels.table)
+    return Corpus(recordings, labels, subjects | named.of_videos, tuple(notes), files, face_subjects=named.of_faces)
 
 
 def _renamed(labels: Labels, recordings: Sequence[Recording], names: Mapping[Path, str]) -> Labels:
     """Labels may know a video by any end of its path."""
     paths = {names[absolute(one.path)]: str(absolute(one.path)) for one in recordings}
     return labels.named_like(paths, paths)
-
-
-def _subjects_in(table: pd.DataFrame) -> dict[str, str]:
-    if "subject" not in table:
-        return {}
-    known = table[table.subject.notna() & (table.subject != "")]
-    return dict(zip(known.video, known.subject, strict=True))
-
-
-def read_subjects(path: Path, videos: Sequence[str]) -> dict[str, str]:
-    """By video, from the table of `video` and `subject` at `path`. It must name one of `videos`."""
-    table = read_table(path, required=("video", "subject"))
-    rows = named_like(pd.DataFrame({"video": table.names("video")}), videos, origin=path)
-    rows["subject"] = subjects_of(table, rows.video)
-    if not rows.video.isin(videos).any():
-        raise InputError(f"{path}: names none of the inputs, such as {videos[0]!r}")
-    return _subjects_in(rows)
 
 
 def _with_landmarks(recordings: list[Recording], given: Path) -> list[Recording]:

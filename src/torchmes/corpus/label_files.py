@@ -72,12 +72,14 @@ def _joined_sheets(path: Path, sheets: dict[str, pd.DataFrame]) -> tuple[pd.Data
     if "onset" not in table and "onset_s" not in table:
         raise InputError(f"{path}: some sheets are in frames and others in seconds; use one of the two throughout")
     if "subject" in table:
-        pairs = table[table.subject != ""].drop_duplicates(["video", "subject"])
-        if torn := pairs.video[pairs.video.duplicated()].tolist():
+        pairs = table[table.subject != ""].filter(["video", "face", "subject"]).drop_duplicates()
+        if torn := pairs.video[pairs.drop(columns="subject").duplicated()].tolist():
             raise InputError(f"{path}: its sheets give video {torn[0]!r} more than one subject")
 
     # A sheet may be a copy of another, or a selection from it.
     key = list(REQUIRED_COLUMNS if "onset" in table else SECONDS_COLUMNS)
+    if "face" in table and table.face.notna().all():
+        key.append("face")
     sheet = pd.Series([name for name, rows in sheets.items() for _ in range(len(rows))])
     is_repeat = sheet != sheet.groupby([table[name] for name in key]).transform("first")
     counts = ", ".join(f"{count} from {name!r}" for name, count in Counter(sheet).items())

@@ -78,6 +78,24 @@ class Labels:
             table = _renamed(table, _dataset_names(table.video, set(videos)))
         return replace(self, table=table, unreviewed=unreviewed)
 
+    def of_face(self, face: int) -> Self:
+        """For a run that follows only `face`: without the other people's labels, where a video has several people's."""
+        if "face" not in self.table:
+            return self
+        face_counts = self.table.groupby("video").face.nunique()
+        shared = face_counts.index[face_counts > 1]
+
+        def own(table: pd.DataFrame) -> pd.DataFrame:
+            if "face" not in table:
+                return table
+            is_anothers = table.video.isin(shared) & table.face.notna() & (table.face != face)
+            return table[~is_anothers].drop(columns="face").reset_index(drop=True)
+
+        table = own(self.table)
+        others = len(self.table) - len(table)
+        repairs = [f"{others} label(s) are of other faces than face {face}, and are left out"] if others else []
+        return replace(self, table=table, unreviewed=own(self.unreviewed), repairs=(*self.repairs, *repairs))
+
     def within(self, frame_counts: Mapping[str, int], clocks: Mapping[str, FrameTimes] = {}) -> Self:
         """In frames, with events that run past their video's end cut there. One wholly past it counts as missed.
 
@@ -105,7 +123,7 @@ class Labels:
         An event is left out if it pairs with an `unreviewed` one, and no label needs it.
 
         Args:
-            events: With `video, kind, onset, offset`, under the labels' names for the videos.
+            events: With `video, kind`, and frames or seconds, under the labels' names for the videos.
         """
         kept = reviewed_only(events, self.table, self.unreviewed)
         left_out = len(events) - len(kept)

@@ -18,7 +18,7 @@ def no_intervals() -> pd.DataFrame:
 
 
 def read_unreviewed(labels: Path) -> pd.DataFrame:
-    """`video, kind, onset, offset` and perhaps `face` of the unanswered events, if the file `labels` is a review's.
+    """`video, kind, onset, offset` and perhaps `face` and seconds of the unanswered events, if `labels` is a review's.
 
     A review lists them in `unreviewed.csv` beside its `labels.csv`. For one of version 0.1.0 they follow from its
     answers and the run's events.
@@ -38,7 +38,8 @@ def read_unreviewed(labels: Path) -> pd.DataFrame:
 
 
 def _read(path: Path) -> pd.DataFrame:
-    return intervals_of(read_table(path, required=REQUIRED_COLUMNS)).filter([*REQUIRED_COLUMNS, "face"])
+    events = intervals_of(read_table(path, required=REQUIRED_COLUMNS))
+    return events.filter([*REQUIRED_COLUMNS, "face", "onset_s", "offset_s"])
 
 
 def _spans(answers: Path) -> pd.DataFrame:

@@ -9,7 +9,8 @@ MIN_IOU = 0.5
 def hitting_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Each event and label of one video and kind whose IoU, with both ends counted, is at least `MIN_IOU`.
 
-    If both tables have a column `face`, and a video's labels are of several faces, the faces must be the same too.
+    If both tables have a column `face`, the faces must be the same too. Only where a video's labels are of one face
+    and its events are all of face 1 does the number say nothing, as a run that follows one face calls it 1.
 
     Args:
         events: With `video, kind, onset, offset`.
@@ -45,7 +46,8 @@ def _is_of_another_face(events: pd.DataFrame, labels: pd.DataFrame, event: np.nd
     event_face = events.face.to_numpy(float, na_value=np.nan)[event]
     label_face = labels.face.to_numpy(float, na_value=np.nan)[label]
     faces_in_video = labels.groupby("video").face.transform("nunique").to_numpy()[label]
-    return (np.abs(event_face - label_face) > 0) & (faces_in_video > 1)
+    last_event_face = events.groupby("video").face.transform("max").to_numpy(float, na_value=np.nan)[event]
+    return (np.abs(event_face - label_face) > 0) & ((faces_in_video > 1) | (last_event_face > 1))
 
 
 def _on_one_axis(events: pd.DataFrame, labels: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

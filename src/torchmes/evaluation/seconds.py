@@ -26,6 +26,11 @@ def on_one_clock(events: pd.DataFrame, labels: pd.DataFrame) -> tuple[pd.DataFra
     return stepped(events), stepped(labels)
 
 
+def in_milliseconds(table: pd.DataFrame) -> pd.DataFrame:
+    """`table`, with its `onset_s` and `offset_s` as whole milliseconds in `onset` and `offset`."""
+    return table.assign(**{end: (table[f"{end}_s"] * _TICKS_PER_S).round().astype(int) for end in ("onset", "offset")})
+
+
 def _mean_rates(table: pd.DataFrame) -> dict[str, float]:
     """Frames per second, by video, up to its last row."""
     if "offset" not in table:

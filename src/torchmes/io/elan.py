@@ -77,6 +77,8 @@ def _events(path: Path, document: ElementTree.Element) -> pd.DataFrame:
 
     stored = document.findtext(f"HEADER/PROPERTY[@NAME='{ORIGIN_PROPERTY}']")
     if stored is None:
+        if not any(found[2] for found in event_tiers.values()):
+            events = events.drop(columns="face")  # its author did not number faces
         return events.assign(video=_video_name(path, document))
     origin = Origin(**json.loads(stored))
     onset_s = (events.onset_s.to_numpy(float) - origin.player_offset_s).clip(min=0)

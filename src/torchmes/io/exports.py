@@ -84,7 +84,7 @@ def _origin(events: Events, video: str, frame_s: float, player_offset_s: float) 
     times = {0: 0.0}
     for frames, seconds in ((table.onset, table.onset_s), (table.offset, table.offset_s)):
         times.update(zip(frames.tolist(), seconds.tolist(), strict=True))
-    subject = table.subject.iloc[0] if len(table) else ""
+    subject = table.subject.iloc[0] if table.subject.nunique() == 1 else ""
     video = video or (table.video.iloc[0] if len(table) else "")
     return Origin(video, subject, frame_s, player_offset_s, list(times), list(times.values()))
 

@@ -62,8 +62,8 @@ def intervals_of(table: Table) -> pd.DataFrame:
         intervals["subject"] = subjects_of(table, intervals.video)
     if table.find("emotion"):
         intervals["emotion"] = table.names("emotion").str.normalize("NFC")
-    if table.find("face") and table.text("face").str.fullmatch(r"\d{1,6}(\.0)?").all():
-        intervals["face"] = table.numbers("face").astype("int64")
+    if (faces := faces_of(table)) is not None:
+        intervals["face"] = faces
     if only_seconds:
         intervals = intervals.assign(**_seconds(table))
     else:
@@ -72,12 +72,25 @@ def intervals_of(table: Table) -> pd.DataFrame:
     return intervals.reset_index(drop=True)
 
 
+def faces_of(table: Table) -> pd.Series | None:
+    """The column `face` of `table`, if it has one with a number in every row."""
+    if table.find("face") and table.text("face").str.fullmatch(r"\d{1,6}(\.0)?").all():
+        return table.numbers("face").astype("int64")
+    return None
+
+
 def subjects_of(table: Table, videos: pd.Series) -> pd.Series:
-    """Each row's subject, from the column `subject` of `table`. One row for each of `videos` is enough."""
+    """Each row's subject, from the column `subject` of `table`.
+
+    One row for each of `videos` is enough, or one for each of their faces if the table numbers those.
+    """
+    faces = faces_of(table)
+    people = [videos] if faces is None else [videos, faces]
     subjects = table.names("subject").map(plain_text).astype(object)
     is_given = subjects != ""
-    first_given = subjects.where(is_given).groupby(videos).transform("first")
-    table.refuse(is_given & (subjects != first_given), "subject", "differs from an earlier row of that video")
+    first_given = subjects.where(is_given).groupby(people).transform("first")
+    hint = "; to tell several people apart, number them in a column face" if faces is None else " and face"
+    table.refuse(is_given & (subjects != first_given), "subject", f"differs from an earlier row of that video{hint}")
     return first_given.where(first_given.notna(), "")
 
 

@@ -66,6 +66,8 @@ class Unanswered(Span):
     """A spotted event that has no answer."""
 
     face: int
+    onset_s: float | None = None
+    offset_s: float | None = None
 
 
 class Sheet(BaseModel):
@@ -80,6 +82,8 @@ class Sheet(BaseModel):
     given_fps: float | None = None
     """The run's `--fps`, which the answers' seconds depend on."""
     subject: str = ""
+    face_subjects: dict[int, str] = {}
+    """By face number. They win over `subject`."""
     answers: list[Answer] = []
     unanswered: list[Unanswered] = []
 

@@ -37,6 +37,7 @@ def fit_sheet(sheet: Sheet, spotted: Spotted, clock: Clock) -> None:
     sheet.followed = spotted.followed
     sheet.given_fps = given_fps
     sheet.subject = spotted.subject or sheet.subject
+    sheet.face_subjects = sheet.face_subjects | spotted.face_subjects
 
 
 def time_answer(answer: Answer, spotted: Spotted, clock: Clock) -> None:

@@ -64,7 +64,7 @@ def reviewed_events(out: Path, coder: str | None = None) -> pd.DataFrame:
 def _row(item: Item, spotted: Spotted) -> Item:
     row = {"regions": "", "movement": "", "extent": ""} | item
     row["video"] = spotted.video
-    row["subject"] = spotted.subject
+    row["subject"] = spotted.face_subjects.get(item["face"], spotted.subject)
     row["action_units"] = item["action_units"] or item["estimated_action_units"]
     row["emotion"] = item["emotion"] or item.get("run_emotion", "")
     row["reviewed"] = bool(item["verdict"])

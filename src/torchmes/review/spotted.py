@@ -61,9 +61,16 @@ class Spotted:
 
     @cached_property
     def subject(self) -> str:
-        """Blank if the run does not know it."""
+        """Blank if the run does not know it, or followed several people."""
+        if len(self.motions) > 1:
+            return ""
         named = (row["subject"] for row in self.rows if row["subject"])
         return next(named, str(self.facts.get("subject") or ""))
+
+    @property
+    def face_subjects(self) -> dict[int, str]:
+        """By face number, where the run followed all faces and knows who they are."""
+        return {int(face): subject for face, subject in self.facts.get("face_subjects", {}).items()}
 
     @cached_property
     def seconds(self) -> dict[int, float]:

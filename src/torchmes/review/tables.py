@@ -11,14 +11,14 @@ LABEL_COLUMNS = [
     *("video", "kind", "onset", "apex", "offset", "emotion", "intensity"),
     *("onset_s", "apex_s", "offset_s", "action_units", "estimated_action_units", "face", "subject"),
 ]
-UNREVIEWED_COLUMNS = ["video", "kind", "onset", "offset", "face"]
+UNREVIEWED_COLUMNS = ["video", "kind", "onset", "offset", "face", "onset_s", "offset_s"]
 _ORDER = ["video", "onset", "offset"]
 
 
 def labels_table(sheets: Iterable[Sheet]) -> pd.DataFrame:
     """The accepted events of `sheets`, with `LABEL_COLUMNS`."""
     rows = [
-        vars(answer) | {"video": sheet.video, "subject": sheet.subject}
+        vars(answer) | {"video": sheet.video, "subject": sheet.face_subjects.get(answer.face or 1, sheet.subject)}
         for sheet in sheets
         for answer in sheet.answers
         if answer.verdict == "accepted"

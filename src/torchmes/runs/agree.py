@@ -6,6 +6,8 @@ import pandas as pd
 
 from torchmes.corpus.labels import Labels, read_labels
 from torchmes.errors import InputError
+from torchmes.io.elan import ELAN_SUFFIX
+from torchmes.io.finder import visible_files
 from torchmes.run_log import RunLog
 from torchmes.study.agreement import Figures, agreement, paired
 
@@ -16,7 +18,7 @@ def compare_coders(first: Path, second: Path, log: RunLog) -> Figures:
     """How well two coders agree, on the events that both have answered.
 
     Args:
-        first, second: Each one's labels, or the folder that `review` keeps them in.
+        first, second: Each one's labels, the folder that `review` keeps them in, or a folder of ELAN documents.
         log: Gets notes on what was left out.
     """
     a = read_labels(_labels_file(first))
@@ -35,13 +37,16 @@ def _labels_file(path: Path) -> Path:
     for name in _IN_FOLDER:
         if (path / name).is_file():
             return path / name
+    if visible_files(path, {ELAN_SUFFIX}):
+        return path
     raise InputError(f"{path}: has no labels.csv; give a coder's folder, such as results/review/NAME, or a table")
 
 
 def _answered_by_both(own: Labels, other: Labels, log: RunLog) -> pd.DataFrame:
     """An event that the other coder has not yet looked at is no disagreement."""
     events = own.table.reset_index(drop=True)
-    if other.unreviewed.empty or "onset" not in events:
+    can_pair = "onset" in events or "onset_s" in other.unreviewed
+    if other.unreviewed.empty or not can_pair:
         return events
     unmatched = events.drop(index=paired(events, other.table)[0].tolist())
     waiting = unmatched.index[paired(unmatched, other.unreviewed)[0]]

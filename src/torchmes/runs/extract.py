@@ -23,6 +23,9 @@ from torchmes.runs.results import Results
 from torchmes.settings import Settings
 from torchmes.spotting.stages import Stages
 
+_ABPN_WINDOWS = "abpn/*/*/*.npz"
+"""Its loaders read every file there, so an earlier run's would be trained on, perhaps under another subject."""
+
 
 def extract_corpus(
     corpus: Corpus,
@@ -77,5 +80,17 @@ def extract_corpus(
         if results.inputs:
             for layout in layouts:
                 results.log.note(*layout.finish())
-            folder.commit({"settings": as_dict(settings), "inputs": results.inputs})
+            outdates = [_ABPN_WINDOWS] if "abpn" in formats else []
+            folder.commit({"settings": as_dict(settings), "inputs": results.inputs}, outdates=outdates)
+            if outdates:
+                results.log.note(*_strays_note(folder))
     return results
+
+
+def _strays_note(folder: OutputFolder) -> list[str]:
+    """What is left of the user's, or of version 0.1.0, is not ours to delete."""
+    strays = set(folder.path.glob(_ABPN_WINDOWS)) - {folder.path / name for name in folder.written}
+    if not strays:
+        return []
+    found = f"{len(strays)} file(s) among the windows are not of this run, such as {min(strays)}"
+    return [f"abpn: {found}. Its loaders read them too, so move them away, or use another --out"]

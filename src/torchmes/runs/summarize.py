@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from torchmes.corpus.inputs import read_subjects
+from torchmes.corpus.subjects import read_subjects
 from torchmes.errors import OutputError, SettingsError
 from torchmes.io.output import OutputFolder
 from torchmes.io.tables import plain_name, write_table
@@ -45,7 +45,7 @@ def summarize_run(
         results: The run's folder.
         out: The table's file.
         windows: A table of `video, start_s, end_s`. Without it, each video is one window.
-        subjects: A table of `video, subject`, for a run that knew none.
+        subjects: A table of `video, subject` and perhaps `face`, for a run that knew none.
         by: The column of the plot's conditions. Without it `condition`, the user's first, or `window`.
         coder: Whose review counts, where there are several.
         use_review: False counts the spotter's events, whatever a review says.
@@ -58,9 +58,7 @@ def summarize_run(
     if use_review:
         run = _reviewed(run, results, coder, log)
     if subjects:
-        known = read_subjects(subjects, list(run.recordings))
-        named = {video: one._replace(subject=known.get(video, one.subject)) for video, one in run.recordings.items()}
-        run = replace(run, recordings=named)
+        run = _with_subjects(run, subjects, log)
     if run.failed and not windows:
         log.note(f"{len(run.failed)} video(s) could not be analysed, and have no rows: {', '.join(run.failed)}")
     spans = read_windows(windows, run, log) if windows else whole_videos(run)
@@ -77,6 +75,17 @@ def summarize_run(
             log.note(f"there is no plot, as {by} has over {MOST_CONDITIONS} values; name the conditions with --by")
         folder.commit(None, outdates=[glob.escape(plot)])
     return Summarized(table, folder.written, log)
+
+
+def _with_subjects(run: RunFolder, path: Path, log: RunLog) -> RunFolder:
+    listed = read_subjects(path, list(run.recordings))
+    recordings = {}
+    for video, one in run.recordings.items():
+        if len(one.faces) > 1 and video in listed.of_videos and video not in listed.of_faces:
+            log.note(f"{path}: {video} shows {len(one.faces)} people; to name each one's subject, add a column face")
+        face_subjects = one.face_subjects | listed.of_faces.get(video, {})
+        recordings[video] = one._replace(subject=listed.of_videos.get(video, one.subject), face_subjects=face_subjects)
+    return replace(run, recordings=recordings)
 
 
 def _reviewed(run: RunFolder, results: Path, coder: str | None, log: RunLog) -> RunFolder:

@@ -53,7 +53,8 @@ def train_model(
         inputs = data.inputs(build_model(recipe.model, recipe.model_args), resources)
         examples = data.examples(list(data.motions), inputs)
         subjects = {video: data.subject(video) for video in data.motions}
-        say(f"fitting {method} on {len(examples)} video(s) of {len(set(subjects.values()))} subject(s)")
+        whose = f" of {len(set(subjects.values()))} subject(s)" if corpus.subjects.keys() >= subjects.keys() else ""
+        say(f"fitting {method} on {len(examples)} video(s){whose}")
         model = Fitter(recipe, experiment.training, experiment.extraction, resources, say).fit(
             examples, subjects, folder
         )

@@ -5,6 +5,7 @@ import pandas as pd
 
 from torchmes.action_units import parse_units
 from torchmes.evaluation.matching import hitting_pairs, one_to_one
+from torchmes.evaluation.seconds import in_milliseconds
 
 Figures = dict[str, float | None]
 _MOMENTS = ("onset", "apex", "offset")
@@ -15,9 +16,9 @@ def paired(a: pd.DataFrame, b: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
     Their kinds may differ, as agreement on the kind is measured apart.
     """
-    by_face = "face" in a and "face" in b
+    by_face = all("face" in table and table.face.notna().all() for table in (a, b))
     if not ("onset" in a and "onset" in b):
-        a, b = _in_milliseconds(a), _in_milliseconds(b)
+        a, b = in_milliseconds(a), in_milliseconds(b)
     a, b = (table.assign(kind=table["face"].astype(int) if by_face else 0) for table in (a, b))
     in_a_of = one_to_one(*hitting_pairs(a, b))
     return np.array(list(in_a_of.values()), int), np.array(list(in_a_of), int)
@@ -76,10 +77,6 @@ def facs_ratio(a: str, b: str) -> float:
     """
     of_a, of_b = ({unit.number for unit in parse_units(text)} for text in (a, b))
     return 2 * len(of_a & of_b) / (len(of_a) + len(of_b)) if of_a or of_b else np.nan
-
-
-def _in_milliseconds(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(**{end: (table[f"{end}_s"] * 1000).round().astype(int) for end in ("onset", "offset")})
 
 
 def _numbers(table: pd.DataFrame, column: str) -> pd.Series:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
 from safetensors import SafetensorError, safe_open
 
+from torchmes.corpus.subjects import subjects_in
 from torchmes.errors import InputError
 from torchmes.events import EVENT_COLUMNS, SPEECH_COLUMNS, UNUSABLE_COLUMNS, Events
 from torchmes.io.output import EVENT_COMMANDS
@@ -33,6 +33,13 @@ class Analysed(NamedTuple):
     subject: str
     faces: tuple[int, ...]
     """Those that were followed side by side. Empty if the run followed one at a time."""
+    face_subjects: dict[int, str]
+    """Of those `faces`, where known."""
+
+    def subject_of(self, face: int | None) -> str:
+        """Who `face` is, or blank."""
+        only = self.subject if len(self.faces) < 2 else ""
+        return self.face_subjects.get(face, only) if face and self.faces else only
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,23 +73,20 @@ def read_run_folder(folder: Path) -> RunFolder:
         read_stretches(folder / SPEECH_FILE, SPEECH_COLUMNS) if has_speech else Events().speech,
     )
     try:
-        subjects = _subjects_in(events.table)
+        subjects = subjects_in(events.table).of_videos
         recordings = {video: _analysed(facts, subjects.get(video, "")) for video, facts in record["inputs"].items()}
     except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
         raise InputError(f"{folder / RUN_FILE}: is damaged ({error!r})") from error
     return RunFolder(events, recordings, tuple(record.get("failures", ())), has_speech, has_units)
 
 
-def _subjects_in(events: pd.DataFrame) -> dict[str, str]:
-    known = events[events.subject != ""]
-    return dict(zip(known.video, known.subject, strict=True))
-
-
 def _analysed(facts: dict[str, Any], subject: str) -> Analysed:
     start_s, end_s = facts.get("span_s") or _span_of_format_1(facts)
     frame_s, row_s = 1 / facts["fps"], 1 / facts.get("rate_hz", facts["fps"])
     faces = tuple(map(int, facts.get("motions", ())))
-    return Analysed(facts["path"], start_s, end_s, frame_s, row_s, facts.get("subject") or subject, faces)
+    face_subjects = {int(face): name for face, name in facts.get("face_subjects", {}).items()}
+    subject = facts.get("subject") or subject
+    return Analysed(facts["path"], start_s, end_s, frame_s, row_s, subject, faces, face_subjects)
 
 
 def _span_of_format_1(facts: dict[str, Any]) -> tuple[float, float]:

@@ -41,7 +41,7 @@ def summary_table(run: RunFolder, windows: pd.DataFrame, origin: object) -> pd.D
     for video, own in windows.groupby("video", sort=False):
         recording = run.recordings[str(video)]
         for face, events, chosen in _per_face(by_video[str(video)], own, recording, origin):
-            described = {"subject": recording.subject if len(recording.faces) < 2 else "", "face": face}
+            described = {"subject": recording.subject_of(face), "face": face}
             rows += [described | row for row in _rows(events, chosen, recording, units)]
     table = pd.DataFrame(rows).sort_values(["line", "face"], kind="stable", ignore_index=True)
     unknown = ["speaking_s"] * (not run.has_speech) + [name for name in ours if name[:2] == "AU" and not run.has_units]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from torchmes.errors import InputError
-from torchmes.io.spans import read_spans
+from torchmes.io.spans import SPAN_COLUMNS, read_spans
 from torchmes.io.tables import plain_name
 from torchmes.run_log import RunLog
 from torchmes.study.run_folder import RunFolder
@@ -42,10 +42,13 @@ def read_windows(path: Path, run: RunFolder, log: RunLog) -> pd.DataFrame:
     if failed := sorted(set(windows.video) & set(run.failed)):
         log.note(f"{len(failed)} video(s) could not be analysed, so their windows have no rows: {', '.join(failed)}")
     windows = windows[~windows.video.isin(failed)]
-    for line, video, end_s in zip(windows.index, windows.video, windows.end_s, strict=True):
+    for line, video, start_s, end_s in windows[list(SPAN_COLUMNS)].itertuples():
         if video not in run.recordings:
             example = next(iter(run.recordings))
             raise InputError(f"{path}, line {line}: the run has no video {video!r}; its videos are such as {example!r}")
+        if start_s < (first_s := run.recordings[video].start_s) - _END_SLACK_S:
+            cause = f"the window starts at {start_s:g} s, before the first frame of {video}, at {first_s:.2f} s"
+            raise InputError(f"{path}, line {line}: {cause}. Seconds count from frame 0, as in events.csv")
         if end_s > (length_s := run.recordings[video].end_s) + _END_SLACK_S:
             cause = f"the window ends at {end_s:g} s, past the end of {video}, which lasts {length_s:.2f} s"
             raise InputError(f"{path}, line {line}: {cause}")
