@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import torchmes
+from torchmes.corpus.exclusions import outside_notes, with_exclusions
 from torchmes.corpus.inputs import find_corpus
 from torchmes.corpus.labels import Labels, read_labels
 from torchmes.errors import InputError
@@ -163,3 +164,11 @@ def test_events_in_seconds_leave_out_what_was_not_reviewed(tmp_path):
     events = saved(tmp_path / "timed.csv", *rows, header=("video", "kind", "onset_s", "offset_s"))
     assert counts(events, labels)[0] == (1, 1, 0)
     assert json.loads(run("agree", events, labels, "--json").out)["f1"] == 2 / 3
+
+
+def test_an_excluded_stretch_that_misses_its_video_gets_a_note(tmp_path):
+    (tmp_path / "a.mp4").touch()
+    table = saved(tmp_path / "breaks.csv", ("a", 3, 9), ("a", 1500, 2500), header=("video", "start_s", "end_s"))
+    corpus = with_exclusions(find_corpus([tmp_path]), table)
+    (note,) = outside_notes(corpus, {"a": (0, 4)})
+    assert "1500 to 2500 s lies outside a" in note and not outside_notes(corpus, {"a": (0, 2000)})
