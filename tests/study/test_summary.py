@@ -142,3 +142,8 @@ def test_a_window_before_a_folders_first_frame_is_refused(summarize, tmp_path):
     results = write_run(tmp_path / "from_img46", made_up_events(), span_s=[1.5, 4])
     result = summarize("video,start_s,end_s\nclip,0,2.5\n", results=results)
     assert result.status == 1 and "before the first frame of clip, at 1.50 s" in result.err
+
+
+def test_a_covariate_with_decimal_commas_is_a_number(summarize):
+    table = summarize("video;start_s;end_s;rating;seen\nclip;0;1,5;-4,5;a,b\nclip;2;3;;1,2\n").table
+    assert table.rating.fillna(0).tolist() == [-4.5, -4.5, 0, 0] and table.seen.tolist()[::2] == ["a,b", "1,2"]

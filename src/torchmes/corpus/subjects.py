@@ -51,6 +51,8 @@ def read_subjects(path: Path, videos: Sequence[str]) -> Subjects:
         rows["face"] = faces
     if not rows.video.isin(videos).any():
         raise InputError(f"{path}: names none of the inputs, such as {videos[0]!r}")
+    if (rows.subject == "").all():
+        raise InputError(f"{path}: its column subject is blank")
     return subjects_in(rows)
 
 

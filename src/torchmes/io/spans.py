@@ -7,7 +7,7 @@ import pandas as pd
 
 from torchmes.errors import InputError
 from torchmes.io.intervals import named_like
-from torchmes.io.tables import plain_name, read_table
+from torchmes.io.tables import Table, plain_name, read_table
 
 SPAN_COLUMNS = ("video", "start_s", "end_s")
 MAX_SPANS = 500_000
@@ -29,5 +29,14 @@ def read_spans(path: Path, videos: Mapping[str, str]) -> pd.DataFrame:
         spans[name] = table.numbers(name)
         table.refuse(~(spans[name] >= 0), name, "is not a number of seconds from the video's start")
     table.refuse(spans.end_s <= spans.start_s, "end_s", "is not after start_s")
-    others = {str(name): table.names(str(name)) for name in table.cells if plain_name(str(name)) not in SPAN_COLUMNS}
+    others = {name: _carried(table, name) for name in map(str, table.cells) if plain_name(name) not in SPAN_COLUMNS}
     return named_like(spans.join(pd.DataFrame(others, spans.index)), videos, paths=videos, origin=path)
+
+
+def _carried(table: Table, name: str) -> pd.Series:
+    """A column of the user's. Where the seconds have decimal commas, a column of numbers gets points too."""
+    cells = table.names(name).str.normalize("NFC")
+    has_commas = any(table.text(edge).str.contains(",").any() for edge in ("start_s", "end_s"))
+    if has_commas and cells.str.fullmatch(r"(-?\d+(,\d+)?)?").all():
+        return cells.str.replace(",", ".")
+    return cells
