@@ -145,5 +145,5 @@ def test_a_window_before_a_folders_first_frame_is_refused(summarize, tmp_path):
 
 
 def test_a_covariate_with_decimal_commas_is_a_number(summarize):
-    table = summarize("video;start_s;end_s;rating;seen\nclip;0;1,5;-4,5;a,b\nclip;2;3;;1,2\n").table
-    assert table.rating.fillna(0).tolist() == [-4.5, -4.5, 0, 0] and table.seen.tolist()[::2] == ["a,b", "1,2"]
+    table = summarize("video;start_s;end_s;rating;seen\nclip;0;1,5;-4,5;-1+2\nclip;2;3;;1,2\n").table
+    assert table.rating.fillna(0).tolist() == [-4.5, -4.5, 0, 0] and table.seen.tolist()[::2] == ["'-1+2", "1,2"]

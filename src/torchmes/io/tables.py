@@ -26,6 +26,7 @@ _PART_LINES = 2048  # a few MB of a wide log
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 # What a spreadsheet would run as a formula, behind any quotes that already guard it.
 _FORMULA = r"'*[=+\-@\t\r]"
+_SIGNED_NUMBER = r"[+-]\d*\.?\d+$"  # no formula, and a quote would keep R from reading it as a number
 
 Lacking = Callable[[list[str]], str]
 """Says what a line's names lack to be the header; nothing, if they are it."""
@@ -217,7 +218,8 @@ def cells_under_header(path: Path, header: list[str], lines: Iterable[tuple[int,
 def csv_text(table: pd.DataFrame) -> str:
     """A `table` as CSV. Text that a spreadsheet would run as a formula gets a quote before it."""
     texts = table.select_dtypes(exclude=["number", "bool"])
-    guarded = {str(name): column.replace(f"^(?={_FORMULA})", "'", regex=True) for name, column in texts.items()}
+    before_formula = f"^(?!{_SIGNED_NUMBER})(?={_FORMULA})"
+    guarded = {str(name): column.replace(before_formula, "'", regex=True) for name, column in texts.items()}
     return table.assign(**guarded).to_csv(index=False, lineterminator="\n")
 
 
