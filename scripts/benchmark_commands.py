@@ -145,7 +145,7 @@ def large():
 
     def decode():
         with av.open(path) as container:
-            container.streams.video[0].thread_count = 1
+            container.streams.video[0].codec_context.thread_count = 1
             deque(container.decode(video=0), maxlen=0)
 
     warm_up()

@@ -57,12 +57,13 @@ def flow_rows(device: torch.device) -> Iterator[Row]:
             yield f"OpenCV's {peer}", "", "skipped: this OpenCV lacks it, or none is installed"
             continue
         yield f"OpenCV's {peer}, per pair", "", f"{their_s * 1e3:.3g} ms: {their_s / our_s:.1f} times as long"
-        for name, (first, second, known) in cases.items():
-            error = endpoint_error(flow(first, second), known)
+        theirs = {name: flow(first, second) for name, (first, second, _) in cases.items()}
+        for name, (_, _, known) in cases.items():
+            error = endpoint_error(theirs[name], known)
             yield f"  its error on {name}", "", f"{error:.4f} px: ours is {errors[name] / error:.2f} times that"
         if flow is _dual_tvl1:
-            reference = tvl1(a[:2].to(device), b[:2].to(device), schedule=REFERENCE)
-            yield "  tvl1-reference, from its flow", f"{endpoint_error(reference, flow(a[:2], b[:2])):.4f} px", ""
+            reference = tvl1(a.to(device), b.to(device), schedule=REFERENCE)
+            yield "  tvl1-reference, from its flow", f"{endpoint_error(reference, theirs['scenes']):.4f} px", ""
 
 
 def _batch(device: torch.device, *tensors: Tensor) -> list[Tensor]:
