@@ -169,14 +169,13 @@ def rerun():
 
 
 def report():
-    """The report's share of a command at 1080p: what it adds to a run from the store, over a whole run."""
-    path, store = large_video(), ("--store", emptied("report_motion"))
+    """The report's share of a command at 1080p, from whole runs with and without it."""
+    path = large_video()
     warm_up()
-    whole = spot(path, *store)
-    turns = [(spot(path, *store).cpu_s, spot(path, *store, "--no-report").cpu_s) for _ in range(2)]
+    turns = [(spot(path).cpu_s, spot(path, "--no-report").cpu_s) for _ in range(2)]
     with_s, without_s = map(min, zip(*turns, strict=True))
-    show(f"spot {path.name}, with the report", whole)
-    show("  the report", f"{with_s - without_s:.2f} CPU s", f"{(with_s - without_s) / whole.cpu_s:.1%} of that run")
+    share = f"without it {without_s:.2f}: the report is {1 - without_s / with_s:.1%}"
+    show(f"spot {path.name}, with the report", f"{with_s:.2f} CPU s", share)
 
 
 def score():

@@ -43,7 +43,7 @@ def findings(device: str, weights: Path | None) -> Iterator[Finding]:
         weights: The face models' folder, in place of the cache.
     """
     chosen: list[torch.device] = []
-    basics = {
+    basics: dict[str, Callable[[], str]] = {
         "torchmes": _system,
         "libraries": _libraries,
         "extras": _extras,
