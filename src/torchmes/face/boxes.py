@@ -41,7 +41,7 @@ def to_picture(points: np.ndarray, boxes: np.ndarray, size: int) -> np.ndarray:
 
 
 def to_cutout(points: np.ndarray, boxes: np.ndarray, size: int) -> np.ndarray:
-    """The inverse of `to_picture`."""
+    """`(..., P, 3)` `points` in the picture, as points in `size`-pixel cut-outs of `(..., 4)` `boxes`."""
     from_centre = points[..., :2] - boxes[..., None, :2]
     flat = from_centre @ np.linalg.inv(box_axes(boxes, size)) + (size - 1) / 2
     depth = points[..., 2:] * size / boxes[..., None, 2:3]

@@ -22,7 +22,7 @@ _SAME_FACE_CORRELATION = 0.9  # between thumbnails of the inner face; only a lar
 _INNER_FACE = 0.6  # of the face's box: the width of what is compared, which is a quarter taller
 _THUMBNAIL_PX = 16
 _SAMPLED_PX = 32  # at least so many pixels a side are averaged into a thumbnail
-_BOX_GRID = 0.005  # of a box's side, and in radians; fine enough to add no jitter to the crops
+_BOX_GRID = 0.001  # of a box's side, and in radians; on the test clips, two trackers agree after 3 s or so
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Sighting:
 
     @classmethod
     def of(cls, row: Row, fit: Fit, track: int, faces: int) -> Self:
-        """The sighting in a `row` that has a `fit` of its own."""
+        """The sighting in a `row` that has a `fit` of its own, with its `track` and the number of `faces`."""
         return cls(row, fit.mesh, track, faces, fit.cover, fit.skin)
 
     @property

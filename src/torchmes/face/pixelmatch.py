@@ -148,7 +148,7 @@ def _mismatch(a: np.ndarray, b: np.ndarray, limit: float) -> int:
 
 
 def mismatch(a: np.ndarray, b: np.ndarray, threshold: float = 0.1) -> int:
-    """`mismatch_plain` for NumPy arrays.
+    """What `mismatch_plain` counts for NumPy images `a` and `b`, at the same `threshold`.
 
     >>> mismatch(np.zeros((4, 4, 3), np.uint8), np.full((4, 4, 3), 30, np.uint8))
     16
