@@ -143,7 +143,7 @@ def features_of(picture: np.ndarray, network: FaceMesh) -> np.ndarray:
         around = box * (1, 1, FaceMesh.MARGIN, 1)
         points, _, feature_maps = network(cropped(picture, around, FaceMesh.SIZE))
         box = mesh_box(to_picture(points, around, FaceMesh.SIZE))
-    return site_features(points, feature_maps)
+    return site_features(points, feature_maps, FaceMesh.SIZE)
 
 
 def regression(features: np.ndarray, covered: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ def test_site_features_are_what_torch_samples():
     grid = torch.tensor((points[None, list(SITES.values()), :2] + 0.5) / 96 - 1).float()
     planes = [torch.tensor(one).permute(2, 0, 1)[None] for one in maps]
     sampled = [F.grid_sample(one, grid, padding_mode="border", align_corners=False) for one in planes]
-    np.testing.assert_allclose(site_features(points, maps), torch.cat(sampled, 1)[0].mean(-1).T, atol=1e-5)
+    np.testing.assert_allclose(site_features(points, maps, 192), torch.cat(sampled, 1)[0].mean(-1).T, atol=1e-5)
 
 
 @pytest.mark.parametrize("person", ["001", "021", "025", "037", "061"])

@@ -4,15 +4,11 @@ A box is `(centre x, centre y, side, angle)`, in pixels and radians. Pixel centr
 """
 
 import math
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from torchmes.io.frames import Picture, shrunk_window
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 _BLUR_PER_STEP = 0.45  # Gaussian sigma against aliasing, in output pixels
 _BLUR_KERNEL = (5, 5)
@@ -92,11 +88,3 @@ def cropped(picture: np.ndarray | Picture, box: np.ndarray, size: int) -> np.nda
     origin_y = (y - top + 0.5) / shrink - 0.5 - middle * (along + across)
     to_part = np.array([[along, -across, origin_x], [across, along, origin_y]])
     return cv2.warpAffine(part, to_part, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-
-
-def cut_out(picture: np.ndarray | Picture, boxes: np.ndarray, size: int) -> "Tensor":
-    """What `cropped` gives for `(B, 4)` boxes, as a float tensor `(B, C, size, size)` from 0 to 255."""
-    import torch  # worker processes do without it, which saves them seconds and memory
-
-    crops = np.stack([np.atleast_3d(cropped(picture, box, size)) for box in boxes])
-    return torch.from_numpy(crops).permute(0, 3, 1, 2).float()

@@ -10,8 +10,6 @@ from importlib.resources import files
 
 import numpy as np
 
-from torchmes.face.models import FaceMesh
-
 SITES = {
     "right eye": (33, 159, 133, 145),
     "left eye": (263, 386, 362, 374),
@@ -26,14 +24,15 @@ SURE_LOGIT = 3.0
 _SITE_POINTS = np.array(list(SITES.values()))
 
 
-def site_features(points: np.ndarray, feature_maps: Sequence[np.ndarray]) -> np.ndarray:
+def site_features(points: np.ndarray, feature_maps: Sequence[np.ndarray], image_px: int) -> np.ndarray:
     """`(sites, C)`: the mean of each feature over each site's points.
 
     Args:
         points: `(468, 3)`, as `FaceMesh` gives them.
         feature_maps: `(side, side, channels)` each, from the same call.
+        image_px: The side of the image that the model was given.
     """
-    shares = (points[_SITE_POINTS, :2] + 0.5) / FaceMesh.SIZE
+    shares = (points[_SITE_POINTS, :2] + 0.5) / image_px
     return np.concatenate([_site_means(one, shares) for one in feature_maps], axis=1)
 
 

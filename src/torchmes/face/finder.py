@@ -85,7 +85,7 @@ class FaceFinder:
             around = box * (1, 1, FaceMesh.MARGIN, 1)
             image = cropped(picture, around, FaceMesh.SIZE)
             points, presence, feature_maps = self._mesh(image)
-            cover = cover_logits(site_features(points, feature_maps))
+            cover = cover_logits(site_features(points, feature_maps, FaceMesh.SIZE))
             fit = Fit(to_picture(points, around, FaceMesh.SIZE), cover, _skin(image, points))
 
             x, y, side, _ = fit.box
