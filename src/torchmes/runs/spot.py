@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from torchmes.config import as_dict
+from torchmes.corpus.exclusions import outside_notes
 from torchmes.corpus.inputs import Corpus
+from torchmes.corpus.subjects import with_face_subjects
 from torchmes.events import Events
 from torchmes.extraction.runner import Resources
 from torchmes.features.named import curves_table, features_of
@@ -79,7 +81,11 @@ def spot_corpus(
         for motion in motions:
             if (motion.person_count or 1) > 1:  # the video's one subject cannot be all of its people
                 results.subjects.pop(motion.video, None)
-        results.events = Events.joined(found).with_subjects(results.subjects)
+        events = Events.joined(found).with_subjects(results.subjects)
+        results.events = with_face_subjects(events, corpus.face_subjects)
+        for video in results.inputs.keys() & corpus.face_subjects.keys():
+            results.inputs[video]["face_subjects"] = corpus.face_subjects[video]
+        results.log.note(*outside_notes(corpus, {video: facts["span_s"] for video, facts in results.inputs.items()}))
         if corpus.labels:
             results.score(corpus.labels, corpus.subjects)
         page = Report(folder.staging, videos=len(recordings)) if report else None
