@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 import torch.nn.functional as F
-from numba import uint64
 from torch import Tensor
 
 from torchmes.flow.cpu import ZERO, kernel, part
@@ -49,14 +48,20 @@ def _filter_down(image: np.ndarray, taps: Taps, out: np.ndarray) -> None:
 
 
 @part
-def _filter_across(image: np.ndarray, taps: Taps, out: np.ndarray) -> None:
-    sources, weights = taps
+def _transpose(image: np.ndarray, out: np.ndarray) -> None:
     for y in range(len(out)):
-        for x in range(out.shape[1]):
-            out[y, x] = ZERO
-        for tap in range(len(sources)):
-            for x in range(out.shape[1]):
-                out[y, x] += weights[tap, x] * image[y, uint64(sources[tap, x])]
+        for x in range(len(image)):
+            out[y, x] = image[x, y]
+
+
+@part
+def _filter_across(image: np.ndarray, taps: Taps, out: np.ndarray) -> None:
+    """Filters the transposed image down, which vectorises, and is over twice as fast as working along rows."""
+    turned = np.empty((image.shape[1], len(image)), np.float32)
+    filtered = np.empty((out.shape[1], len(out)), np.float32)
+    _transpose(image, turned)
+    _filter_down(turned, taps, filtered)
+    _transpose(filtered, out)
 
 
 @part
