@@ -51,7 +51,8 @@ def test_a_kept_file_is_noted_and_one_that_is_not_in_the_way_stays(tmp_path):
     write(tmp_path, {"events.csv": "1", "scores.csv": "1", "report/a.html": "1"})
     for name in ("events.csv", "scores.csv"):
         (tmp_path / name).write_text("mine")
-    (note,) = write(tmp_path, {"events.csv": "2"})
+    note, outdated = write(tmp_path, {"events.csv": "2"})
+    assert "scores.csv: from an earlier run" in outdated
     (kept,) = tmp_path.glob("events.edited-*.csv")
     assert kept.name in note and kept.read_text() == (tmp_path / "scores.csv").read_text() == "mine"
     assert not (tmp_path / "report").exists()

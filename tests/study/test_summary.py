@@ -147,3 +147,13 @@ def test_a_window_before_a_folders_first_frame_is_refused(summarize, tmp_path):
 def test_a_covariate_with_decimal_commas_is_a_number(summarize):
     table = summarize("video;start_s;end_s;rating;seen\nclip;0;1,5;-4,5;-1+2\nclip;2;3;;1,2\n").table
     assert table.rating.fillna(0).tolist() == [-4.5, -4.5, 0, 0] and table.seen.tolist()[::2] == ["'-1+2", "1,2"]
+
+
+def test_no_row_of_an_edited_events_table_is_dropped(summarize, tmp_path):
+    results = write_run(tmp_path / "edited", made_up_events())
+    text = (results / "events.csv").read_text()
+    (results / "events.csv").write_text(text.replace("micro,", "Micro,"))
+    assert summarize(results=results).table["count"].tolist() == [3, 2, 0, 0]
+    for old, new, cause in (("micro,", "mikro,", "neither micro nor macro"), ("clip", "clpi", "not one of the run's")):
+        (results / "events.csv").write_text(text.replace(old, new, 1))
+        assert cause in summarize(results=results).err

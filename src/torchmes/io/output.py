@@ -105,6 +105,9 @@ class OutputFolder:
             raise OutputError(f"{error.filename or self.path}: cannot be written ({error.strerror})") from error
         for path, now in kept:
             self.log.note(f"{path} was in the way, and may hold your work, so it is kept as {now.name}")
+        if stale := self._left_behind(outdates):
+            more = f" and {len(stale) - 1} more file(s)" if len(stale) > 1 else ""
+            self.log.note(f"{stale[0]}{more}: from an earlier run, and left in case it holds your work")
 
     def _commit(self, outdates: Collection[str]) -> list[Move]:
         """Returns the user's files that were moved aside."""
@@ -144,6 +147,13 @@ class OutputFolder:
             if self._is_ours(earlier[name], _content_of(path)):
                 outdated.add(name)
         return outdated
+
+    def _left_behind(self, patterns: Collection[str]) -> list[Path]:
+        """After a commit: the outdated files that stay, as someone may have changed them."""
+        own = {name for name, one in read_manifest(self.path).items() if _same_job(one.command, self.command)}
+        older = sorted(own - set(self.written))
+        paths = [self.path / name for name in older if any(fnmatchcase(name, pattern) for pattern in patterns)]
+        return [path for path in paths if _identity(path) not in self._inputs]
 
     def _is_ours(self, written: Written | None, content: str | None) -> bool:
         return written is not None and _same_job(written.command, self.command) and written.sha256 == content

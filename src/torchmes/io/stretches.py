@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from torchmes.events import COLUMN_DEFAULTS, PARTS, completed, empty_table
+from torchmes.io.intervals import kinds_of
 from torchmes.io.tables import read_table
 
 UNUSABLE_FILE, SPEECH_FILE = "unusable.csv", "speech.csv"
@@ -28,6 +29,9 @@ def read_stretches(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
         else:
             cells[name] = table.numbers(name)
             table.refuse(cells[name].isna(), name, "is not a number")
+    if "kind" in cells:
+        cells["kind"] = kinds_of(cells["kind"])
+        table.refuse(cells["kind"] == "", "kind", "is neither micro nor macro")
     if "part" in cells:
         table.refuse(~cells["part"].isin(PARTS), "part", f"is not one of {', '.join(PARTS)}")
     return completed(pd.DataFrame(cells).reset_index(drop=True), columns)

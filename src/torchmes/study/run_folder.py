@@ -77,6 +77,8 @@ def read_run_folder(folder: Path) -> RunFolder:
         recordings = {video: _analysed(facts, subjects.get(video, "")) for video, facts in record["inputs"].items()}
     except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
         raise InputError(f"{folder / RUN_FILE}: is damaged ({error!r})") from error
+    if unknown := set(events.table.video) - recordings.keys():
+        raise InputError(f"{folder / EVENTS_FILE}: names the video {min(unknown)!r}, which is not one of the run's")
     return RunFolder(events, recordings, tuple(record.get("failures", ())), has_speech, has_units)
 
 
