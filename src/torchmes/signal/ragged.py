@@ -39,6 +39,8 @@ class Ragged:
     @classmethod
     def along(cls, values: Tensor, lengths: "Sequence[int] | Ragged | None") -> "Ragged":
         """The layout of the last axis of float `values`: sequences of these `lengths`, or without them just one."""
+        if not isinstance(values, Tensor):
+            raise TypeError(f"expected a float tensor of shape (..., T), got {type(values).__name__}")
         if not values.ndim or not values.is_floating_point():
             raise ValueError(f"expected floats of shape (..., T), got {values.dtype} {tuple(values.shape)}")
         if not isinstance(lengths, Ragged):

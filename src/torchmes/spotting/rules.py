@@ -40,7 +40,10 @@ class RuleSpotter(ABC):
         return spot_each_video(stages, self._proposals)
 
     def _proposals(self, video: Video) -> Proposals:
-        return Proposals.of(self._row(one, video) for one in self.intervals(video))
+        intervals = self.intervals(video)
+        if not isinstance(intervals, Iterable):
+            raise SettingsError(f"{type(self).__name__}.intervals must return or yield Intervals; got {intervals!r}")
+        return Proposals.of(self._row(one, video) for one in intervals)
 
     def _row(self, interval: Interval, video: Video) -> tuple[float, ...]:
         last = len(video.motion) - 1
