@@ -15,6 +15,8 @@ from torchmes.spotting.found import WHOLE, Found
 
 # In an upward glance the lower lid rises by at least this share of the upper one's way; in a blink it may too.
 _LOWER_FOLLOWS, _LOWER_IN_BLINK = 0.15, 0.7
+# A lower lid's rise counts almost sevenfold against widening, so this much of it, one row's noise in flow, is let go.
+_LOWER_NOISE_PD = 0.001
 _LOWERED_PD = 0.02  # a blink or a downward glance lowers the lids by 0.03 to 0.1
 _CONFIRMED = 0.7  # of a large action: this much must come and go, as the lids' rest shifts with every glance
 
@@ -28,8 +30,8 @@ def lid_events(traces: Traces, posture: Posture, rules: DefaultRules) -> Found:
     after = traces.stretches.moved(candidates.after, traces.lag // 2)
 
     top = posture.mean_levels(candidates.top_first, candidates.top_last)
-    came = _beyond_gaze(top - posture.levels[before])
-    went = _beyond_gaze(top - posture.levels[after])
+    came = _beyond_gaze(top - posture.levels[before], _LOWER_NOISE_PD)
+    went = _beyond_gaze(top - posture.levels[after], _LOWER_NOISE_PD)
     both_ways = came.minimum(went).gather(1, candidates.action[:, None])[:, 0]
     least = _CONFIRMED * LID_ZONE.large_pd.to(top)[candidates.action] / rules.sensitivity
     least += posture.more_doubt(before, candidates.top_first, after)
@@ -41,10 +43,10 @@ def lid_events(traces: Traces, posture: Posture, rules: DefaultRules) -> Found:
     return found.where(found.end - found.start >= traces.lag)
 
 
-def _beyond_gaze(levels: Tensor) -> Tensor:
+def _beyond_gaze(levels: Tensor, lower_noise_pd: float = 0) -> Tensor:
     """`(N, A)` levels of the lid zone, less what a glance or a blink would explain. Both move the two lids at once."""
     upper, lower = levels.T.contiguous().chunk(2)  # time goes last, so that each small reduction is one long vector
     either_closes = (-upper).amax(0).clamp_min(0)
-    widened = upper - lower.clamp_min(0) / _LOWER_FOLLOWS - either_closes
+    widened = upper - (lower - lower_noise_pd).clamp_min(0) / _LOWER_FOLLOWS - either_closes
     carried_along = torch.maximum(upper, -_LOWER_IN_BLINK * upper).amax(0)
     return torch.cat((widened, lower - carried_along)).T
