@@ -18,6 +18,8 @@ from torchmes.spotting.default.traces import Traces
 from torchmes.spotting.found import END_NOT_SEEN, NO_RETURN, START_NOT_SEEN, WHOLE, Found
 
 _ROWS_PER_BLUR = 15  # so many rows of a ramp get one row of smoothing each way, at a score of 1
+# Noise draws a faint event out: on rendered video, those near the threshold are timed 0.08 s too long on average.
+_FAINT_SCORE, _FAINT_SLACK_S = 2, 0.1
 _TAKES_PART = 0.4  # of the largest point's movement, or the largest action's
 _OWN_SHARE = 0.3  # the least weight of an event's own action in its timing
 
@@ -61,7 +63,8 @@ def timed_moves(traces: Traces, events: Candidates, rules: DefaultRules) -> Foun
     rest_after = torch.where((events.extent == END_NOT_SEEN) | (events.extent == NO_RETURN), start, end)
     at_rest = (traces.displacement[rest_before] + traces.displacement[rest_after]) / 2
     moved = traces.displacement[peak] - at_rest
-    return _found(traces, events, start, _apex(rise, fall, start, end), end, moved, rules)
+    slack_s = _FAINT_SLACK_S * (events.score < _FAINT_SCORE)
+    return _found(traces, events, start, _apex(rise, fall, start, end), end, moved, rules, slack_s)
 
 
 def timed_departures(traces: Traces, posture: Posture, events: Candidates, rules: DefaultRules) -> Found:
@@ -92,9 +95,16 @@ def on_whole_face(zone: Zone, moved: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _found(
-    traces: Traces, events: Candidates, start: Tensor, apex: Tensor, end: Tensor, moved: Tensor, rules: DefaultRules
+    traces: Traces,
+    events: Candidates,
+    start: Tensor,
+    apex: Tensor,
+    end: Tensor,
+    moved: Tensor,
+    rules: DefaultRules,
+    slack_s: Tensor | float = 0,
 ) -> Found:
-    lasting = (end - start) / traces.rate_hz[start] > rules.longest_micro_s
+    lasting = (end - start) / traces.rate_hz[start] > rules.longest_micro_s + slack_s
     large = magnitude(moved).amax(1) > rules.largest_micro_pd
     is_macro = lasting | large | (events.extent != WHOLE)
     return Found(start, apex, end, is_macro, events.score, *on_whole_face(traces.zone, moved), events.extent)
