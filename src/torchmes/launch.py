@@ -19,10 +19,11 @@ class Launch(NamedTuple):
 def launch() -> Launch:
     """From the environment. We read it ourselves, as Lightning's guess goes wrong in `salloc` and in batch scripts."""
     variables = os.environ
-    if "LOCAL_RANK" in variables and "WORLD_SIZE" in variables:
+    if "LOCAL_RANK" in variables:
         local_rank = int(variables["LOCAL_RANK"])
         rank = int(variables.get("RANK", local_rank))
-        return Launch(rank, int(variables["WORLD_SIZE"]), local_rank, int(variables.get("LOCAL_WORLD_SIZE", 1)))
+        ranks = int(variables.get("WORLD_SIZE", 1))  # Lightning removes this one when it has fitted
+        return Launch(rank, ranks, local_rank, int(variables.get("LOCAL_WORLD_SIZE", 1)))
     # A batch script or a shell from `srun --pty` is one process, whatever it has reserved.
     tasks = 1 if "SLURM_PTY_PORT" in variables else int(variables.get("SLURM_STEP_NUM_TASKS", 1))
     if tasks == 1:

@@ -96,4 +96,4 @@ def test_face_picks_from_a_table_of_several(frames, points, tmp_path):
     result = run("spot", video, "--landmarks", tmp_path / "two.csv", "--out", tmp_path / "out", "--no-report")
     assert result.status == 0 and "two.csv" in result.out + result.err and "--face" in result.out + result.err
     with pytest.raises(SettingsError, match="with --landmarks, pick one with --face N"):
-        torchmes.extract(video, landmarks=tmp_path / "two.csv", settings={"extraction.face": "all"})
+        torchmes.spot(video, landmarks=tmp_path / "two.csv", face="all")

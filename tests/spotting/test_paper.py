@@ -19,6 +19,7 @@ from torchmes.spotting.paper.settings import PaperRules
 from torchmes.spotting.paper.waves import combine_waves, find_waves
 
 from tests.spotting import plain_paper
+from tests.support import CLIP
 
 
 def random_curves(rng, length, k):
@@ -152,9 +153,11 @@ def test_samm_preset_changes_only_what_the_paper_does():
     assert samm.macro == replace(casme.macro, override_pd=0.003, min_ddeg=9)
 
 
-def test_the_paper_finds_a_scripted_micro_expression_in_video(clip, store, device):
-    settings = {"paper.steps": [1, 2, 5, 6], "paper.peak_deviations": 0.5}
-    events = torchmes.spot(clip, preset="paper", settings=settings, store=store, device=device)
-    assert any(
-        e.kind == "micro" and abs(e.onset - 21) <= 3 and abs(e.offset - 33) <= 4 and "brow" in e.regions for e in events
-    )
+def test_the_paper_finds_a_scripted_micro_expression_in_video(clip, renderer, store, device):
+    """When the head sways, the frame states flatten the M's second wave, so there only the rise is found."""
+    options = {"preset": "paper", "settings": {"paper.steps": [1, 2, 5, 6], "paper.peak_deviations": 0.5}}
+    still = torchmes.spot(renderer.frames(replace(CLIP, sway=0)), fps=30, device=device, **options)
+    swaying = torchmes.spot(clip, store=store, device=device, **options)
+    for events, offset in ((still, 33), (swaying, 27)):
+        brows = [event for event in events if event.kind == "micro" and "brow" in event.regions]
+        assert any(abs(event.onset - 21) <= 3 and abs(event.offset - offset) <= 4 for event in brows), events.table
