@@ -80,7 +80,7 @@ def completed(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
     defaults = {name: value for name, value in COLUMN_DEFAULTS.items() if name in columns}
     absent = {name: value for name, value in defaults.items() if name not in table}
     patched = {
-        name: table[name].astype(object).fillna(value)
+        name: table[name].astype(object).where(table[name].notna(), value)
         for name, value in defaults.items()
         if name in table and table[name].hasnans
     }

@@ -23,7 +23,7 @@ def pair(renderer, tmp_path_factory):
 
 
 def test_each_person_gets_their_own_events_and_rows(pair, store, tmp_path):
-    result = run("spot", pair, "--face", "all", "--store", store, "--out", tmp_path)
+    result = run("spot", pair, "--face", "all", "--sensitivity", 0.5, "--store", store, "--out", tmp_path)
     assert result.status == 0, result.err
     events = pd.read_csv(tmp_path / "events.csv").sort_values("face")
     assert events[["face", "kind", "action_units"]].to_numpy().tolist() == [
@@ -35,7 +35,7 @@ def test_each_person_gets_their_own_events_and_rows(pair, store, tmp_path):
 
     motions = torchmes.extract_many(pair, face="all", store=store)
     assert list(motions) == ["pair.face1", "pair.face2"]
-    assert sorted(torchmes.spot(motions).table.onset) == sorted(events.onset)
+    assert sorted(torchmes.spot(motions, sensitivity=0.5).table.onset) == sorted(events.onset)
 
 
 @pytest.mark.parametrize("command", ["extract", "spot"])

@@ -31,7 +31,7 @@ def complain(level: str, message: object) -> None:
 
 def show_table(table: "pd.DataFrame", title: str = "") -> None:
     """Print a `table` in aligned columns, under its `title`."""
-    cells = table.astype(object).fillna("").map(printable)
+    cells = table.astype(object).map(printable).where(table.notna(), "")
     widths = [max(len(str(name)), *map(len, cells[name]), 0) for name in cells]
     print(f"\n{title}" if title else "")
     for row in (tuple(map(str, cells.columns)), *cells.itertuples(index=False)):
@@ -45,7 +45,10 @@ def progress_bar(videos: int) -> Iterator[Callable[[str, float], None]]:
     from rich.progress import Progress
 
     console, shares = Console(stderr=True), dict[str, float]()
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    if not console.is_terminal:
+        yield lambda video, share: None
+        return
+    with Progress(console=console, transient=True) as progress:
         task = progress.add_task(f"Measuring {videos} video(s)", total=videos)
 
         def update(video: str, share: float) -> None:

@@ -114,7 +114,7 @@ class Labels:
             "start after their video's end": starts_after,
         }
         repairs = [f"{rows.sum()} label(s) {cause}" for cause, rows in causes.items() if rows.any()]
-        table = table.assign(offset=table.offset.mask(runs_past, last).astype("int64"))
+        table = table.assign(offset=np.where(runs_past, last, table.offset).astype("int64"))
         return replace(self, table=table, repairs=(*self.repairs, *repairs), in_seconds=False)
 
     def reviewed(self, events: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -104,7 +104,7 @@ class _Parser:
         numeric_cells = pd.DataFrame(numbers.T.take(parsed_row, 1).T, columns=list(self.limits), copy=False)
         text_cells = pd.DataFrame(text, columns=[*range(leading), *textual], dtype=object, copy=False)
         named = [place for place, name in enumerate(self.header) if name]
-        cells = pd.concat((text_cells, numeric_cells), axis=1)[named]
+        cells = text_cells.join(numeric_cells)[named]
         cells.columns = pd.Index([self.header[place] for place in named])
         cells.index += lines_before + 1
 

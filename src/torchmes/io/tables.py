@@ -129,7 +129,8 @@ def read_table(path: Path, *, required: Sequence[str], or_else: Sequence[Sequenc
         or_else: Other sets of names that make a header too.
     """
     parts = read_parts(path, lambda names: lacking_columns(names, required, *or_else))
-    return Table(path, pd.concat([part.cells for part in parts]))
+    cells = [part.cells for part in parts]
+    return Table(path, pd.concat([part for part in cells if len(part)] or cells[:1]))  # pandas 2 warns of empty parts
 
 
 def read_parts(
