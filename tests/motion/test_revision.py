@@ -8,7 +8,7 @@ from torchmes.cache_keys import imported_sources
 from torchmes.extraction import runner
 from torchmes.motion.store import EXTRACTOR_REVISION
 
-PINNED = 2, "?"
+PINNED = 3, "c516ee96b7af9172"
 """The revision, and the digest of the code that it was last confirmed for."""
 MAKERS = tuple(f"torchmes.{name}" for name in ("extraction", "face", "flow", "io", "motion", "signal"))
 NOT_MAKERS = {f"torchmes.io.{name}" for name in ("files", "finder", "manifest", "run_record")}

@@ -19,6 +19,7 @@ from pydantic import TypeAdapter
 from safetensors.numpy import load, save
 
 from torchmes import errors
+from torchmes.config import as_dict
 from torchmes.extraction.chunk import Chunk
 from torchmes.extraction.crops import crop_chunks
 from torchmes.io.recording import Recording
@@ -53,7 +54,8 @@ class CropWorker:
         assert process.stdin and process.stdout
         answer = None
         try:
-            _send(process.stdin, _REQUEST.dump_python((recording.path, recording.fps, recording.landmarks, job)))
+            plain_job = job._asdict() | {"settings": as_dict(job.settings)}
+            _send(process.stdin, (recording.path, recording.fps, recording.landmarks, plain_job))
             while "size" in (message := json.loads(process.stdout.readline())):
                 yield _read_chunk(process.stdout, **message)
             answer = message
